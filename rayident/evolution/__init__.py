@@ -1,0 +1,1 @@
+"""Island evolution with offspring selection and sliding windows, for any problem. Start at archipelago.py."""

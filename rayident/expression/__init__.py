@@ -1,0 +1,1 @@
+"""Formulas: operators, trees, their text, and the interpreter."""

@@ -1,0 +1,49 @@
+"""A formula as a flat array of nodes, each operator after its arguments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rayident.expression.operators import OPERATORS
+from rayident.expression.tree import Call, Tree, walk
+
+END, CONSTANT, VARIABLE, FIRST_OPERATOR = range(4)
+CODES = {operator.name: FIRST_OPERATOR + index for index, operator in enumerate(OPERATORS)}
+ARITY = np.array([0, 0, 0, *(operator.arity for operator in OPERATORS)])
+SIZE = np.array([0, 1, 1, *(operator.size for operator in OPERATORS)])
+
+Nodes = NDArray[Any]
+
+
+def node_type(precision: DTypeLike) -> np.dtype[Any]:
+    """`length` counts the nodes of the subtree that ends here. `value` is a constant, or a variable's column."""
+    return np.dtype([("code", np.int16), ("length", np.int16), ("value", precision)], align=True)
+
+
+def flatten(tree: Tree, names: Sequence[str], precision: DTypeLike) -> Nodes:
+    nodes: list[tuple[int, int, float]] = []
+    for node in walk(tree):
+        if isinstance(node, Call):
+            length = 1
+            for _ in node.arguments:
+                length += nodes[-length][1]
+            nodes.append((CODES[node.operator.name], length, 0.0))
+        else:
+            nodes.append((VARIABLE, 1, names.index(node)) if isinstance(node, str) else (CONSTANT, 1, node))
+    return np.array(nodes, node_type(precision))
+
+
+def unflatten(nodes: Nodes, variables: Sequence[Tree]) -> list[Tree]:
+    """The trees that stand one after another in `nodes`, with `variables[k]` in place of column k."""
+    trees: list[Tree] = []
+    for code, value in zip(nodes["code"].tolist(), nodes["value"], strict=True):
+        if code == VARIABLE:
+            trees.append(variables[int(value)])
+        elif code == CONSTANT:
+            trees.append(float(str(value)))  # the shortest decimal that names the same float32
+        elif code != END:
+            operator = OPERATORS[code - FIRST_OPERATOR]
+            trees[-operator.arity :] = [Call(operator, tuple(trees[-operator.arity :]))]
+    return trees

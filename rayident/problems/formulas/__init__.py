@@ -1,0 +1,1 @@
+"""Genetic programming: a genome is a few terms, and least squares adds them up."""

@@ -1,0 +1,74 @@
+"""The values of recently used terms, and their sums of products, rung by rung.
+
+A child shares all terms but one with its parent and its siblings, so nearly all that least squares needs is already
+here. The bank only saves time: a sum has the same bits whenever it is computed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.compiled.blocks import BLOCK_ROWS, add_products, aligned_zeros, load, repeat, total
+from rayident.compiled.cache import routine
+
+SLOTS = 64  # at least twice the most terms of a genome
+_HINTS = 1024
+_LANES = 32
+
+
+class Bank(NamedTuple):
+    keys: NDArray[np.uint64]  # of the term in each slot
+    hints: NDArray[np.uint8]  # the slot that a key with these low bits last had
+    last_used: NDArray[np.int32]
+    evaluated: NDArray[np.int64]  # how many rungs of each slot's values there are
+    paired: NDArray[np.int8]  # how many rungs of the products of two slots there are
+    values: NDArray[np.float32]  # (slot, row of the window)
+    products: NDArray[np.float64]  # (rung, slot, slot), summed from the window's start to the rung's end
+    moments: NDArray[np.float64]  # (rung, slot, target) likewise; the last target is the column of ones
+
+
+def new_bank(rows: int, rungs: int, targets: int) -> Bank:
+    stride = (rows // BLOCK_ROWS + 1) * BLOCK_ROWS + 16  # the extra cache line spreads the slots over the cache's sets
+    return Bank(
+        np.zeros(SLOTS, np.uint64),
+        np.zeros(_HINTS, np.uint8),
+        np.zeros(SLOTS, np.int32),
+        np.zeros(SLOTS, np.int64),
+        np.zeros((SLOTS, SLOTS), np.int8),
+        aligned_zeros((SLOTS, stride), np.float32),
+        np.zeros((rungs, SLOTS, SLOTS)),
+        np.zeros((rungs, SLOTS, targets + 1)),
+    )
+
+
+@routine
+def clear(bank: Bank) -> None:
+    for slot in range(SLOTS):
+        bank.keys[slot] = bank.last_used[slot] = 0
+
+
+@routine
+def slot_of(bank: Bank, key: np.uint64, now: int) -> int:
+    """The slot of a term. A new one displaces the term that has been idle for longest."""
+    hint = key % np.uint64(_HINTS)
+    slot = np.int64(bank.hints[hint])
+    if bank.keys[slot] != key:
+        oldest = np.int32(2**31 - 1)
+        for index in range(SLOTS):
+            oldest = min(oldest, np.int32(bank.last_used[index] * SLOTS + index))
+        slot = oldest % SLOTS
+        bank.keys[slot], bank.hints[hint], bank.evaluated[slot] = key, slot, 0
+        for other in range(SLOTS):
+            bank.paired[slot, other] = bank.paired[other, slot] = 0
+    bank.last_used[slot] = now
+    return slot
+
+
+@routine
+def dot(a: NDArray[np.float32], a_start: int, b: NDArray[np.float32], b_start: int, rows: int) -> float:
+    """The sum of products in float64, from flat indices on. `a` must be zero from `rows` to the end of the block."""
+    sums = repeat(0.0, _LANES)
+    for row in range(0, rows, _LANES):
+        sums = add_products(sums, load(a, a_start + row, _LANES), load(b, b_start + row, _LANES))
+    return total(sums)

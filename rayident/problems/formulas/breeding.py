@@ -1,0 +1,186 @@
+"""Crossover and mutation. A child is its first parent with one term changed, added or dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from rayident.compiled.cache import kernel, routine
+from rayident.expression.postfix import ARITY, CONSTANT, END, VARIABLE, Nodes
+from rayident.problems.formulas.genome import INTERCEPT_SIZE, copy_nodes, find_terms, term_size
+from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, wrap
+
+# What a mutation does, and how often.
+_TUNE_CONSTANT, _CHANGE_NODE, _WRAP_SUBTREE, _REPLACE_SUBTREE, _DELETE_NODE, _NEW_TERM, _DROP_TERM = range(7)
+_MUTATIONS = np.repeat(np.arange(7), [6, 3, 8, 1, 2, 3, 1])
+# What a crossover does with a subtree of the second parent.
+_GRAFT, _COMBINE, _ADOPT = range(7, 10)
+_CROSSOVERS = np.repeat(np.arange(7, 10), [1, 1, 2])
+_KEEP_ORIGINAL_TERM = 0.3
+_ATTEMPTS = 10
+
+
+class Rules(NamedTuple):
+    input_sizes: NDArray[np.int64]
+    max_size: int
+    max_depth: int
+    max_terms: int
+    crossover_rate: float
+    mutation_rate: float
+
+
+class Bench(NamedTuple):
+    term: Nodes  # the term that is being changed
+    piece: Nodes  # what goes into it
+    bounds: NDArray[np.int64]  # of the terms of both parents
+    depths: NDArray[np.int64]
+
+
+@routine
+def _random_subtree(rng: Generator, nodes: Nodes) -> tuple[int, int]:
+    root = below(rng, len(nodes))
+    return root + 1 - nodes[root].length, root + 1
+
+
+@routine
+def _splice(bench: Bench, length: int, start: int, stop: int, piece_length: int) -> int:
+    """Put the piece in place of the term's subtree start..stop, and return the term's new length."""
+    term, piece = bench.term, bench.piece
+    for index in range(stop, length):
+        if index - term[index].length < start:
+            term[index].length += piece_length - (stop - start)
+    return copy_nodes(piece[: copy_nodes(term[stop:length], piece, piece_length)], term, start)
+
+
+@routine
+def _tune_constant(rng: Generator, term: Nodes) -> bool:
+    """Change a constant by anything from a fraction of a percent to its sign, if there is one."""
+    chosen, seen = -1, 0
+    for index in range(len(term)):
+        if term[index].code == CONSTANT:
+            seen += 1
+            if rng.random() * seen < 1:
+                chosen = index
+    if seen:
+        value = term[chosen].value
+        term[chosen].value += (value if value else 1.0) * rng.standard_normal() * np.exp(-4 * rng.random())
+    return seen > 0
+
+
+@routine
+def _change_node(rng: Generator, grammar: Grammar, term: Nodes, index: int) -> None:
+    if not ARITY[term[index].code]:
+        append_variable(rng, grammar, term, index)
+        return
+    for _ in range(_ATTEMPTS):
+        code = grammar.wheel[below(rng, len(grammar.wheel))]
+        if code != term[index].code and ARITY[code] == ARITY[term[index].code]:
+            term[index].code = code
+            return
+
+
+@routine
+def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: int, how: int, gift: Nodes) -> int:
+    """Change the bench's term, and return its new length. `gift` is a subtree of the second parent."""
+    term, piece = bench.term, bench.piece
+    if how == _DROP_TERM:
+        return 0
+    if how == _ADOPT:
+        return copy_nodes(gift, term, np.int64(0))
+    if how == _TUNE_CONSTANT and _tune_constant(rng, term[:length]):
+        return length
+    start, stop = (0, length) if how == _NEW_TERM or rng.random() < 0.25 else _random_subtree(rng, term[:length])
+    if how == _CHANGE_NODE:
+        _change_node(rng, grammar, term, stop - 1)
+        return length
+    if how == _GRAFT:
+        return _splice(bench, length, start, stop, copy_nodes(gift, piece, np.int64(0)))
+    if how == _DELETE_NODE and stop - start > 1:
+        argument = stop - 1
+        for _ in range(below(rng, ARITY[term[stop - 1].code])):
+            argument -= term[argument - 1].length
+        kept = term[argument - term[argument - 1].length : argument]
+        return _splice(bench, length, start, stop, copy_nodes(kept, piece, np.int64(0)))
+
+    wraps = 1
+    if how in (_NEW_TERM, _REPLACE_SUBTREE):
+        length = _splice(bench, length, start, stop, append_variable(rng, grammar, piece, np.int64(0)))
+        stop, wraps = start + 1, below(rng, np.int64(3))
+    for _ in range(wraps):
+        grown = wrap(rng, grammar, probe, term[start:stop], gift[: len(gift) * (how == _COMBINE)], piece)
+        length, stop = _splice(bench, length, start, stop, grown), start + grown
+    return length
+
+
+@routine
+def _is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
+    height, has_variable = 0, False
+    for node in term:
+        deepest = 0
+        for _ in range(ARITY[node.code]):
+            height -= 1
+            deepest = max(deepest, depths[height])
+        depths[height] = deepest + 1
+        height += 1
+        has_variable |= node.code == VARIABLE
+    fits = INTERCEPT_SIZE + term_size(term, rules.input_sizes) <= rules.max_size
+    return has_variable and fits and depths[0] <= rules.max_depth
+
+
+@routine
+def _assemble_child(rules: Rules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes) -> None:
+    """The new term, then as many of the parent's as fit: the least useful ones stand last and make room."""
+    stop, terms, size = copy_nodes(term, child, np.int64(0)), int(len(term) > 0), INTERCEPT_SIZE
+    if terms:
+        size += term_size(term, rules.input_sizes)
+    for index in range(len(bounds) - 1):
+        inherited = parent[bounds[index] : bounds[index + 1]]
+        grown = size + term_size(inherited, rules.input_sizes)
+        if index != omit and grown <= rules.max_size and terms < rules.max_terms:
+            stop, terms, size = copy_nodes(inherited, child, stop), terms + 1, grown
+    child[stop].code = END
+
+
+@kernel
+def breed(
+    rng: Generator,
+    rules: Rules,
+    grammar: Grammar,
+    probe: Probe,
+    bench: Bench,
+    genomes: Nodes,
+    parents: NDArray[np.intp],
+    children: Nodes,
+) -> None:
+    """Fill `children`. A first parent without terms has a child with one random term."""
+    bounds, donor_bounds = bench.bounds[0], bench.bounds[1]
+    terms = 0
+    for child in range(len(children)):
+        parent, donor = genomes[parents[0, child]], genomes[parents[1, child]]
+        if child == 0 or parents[0, child] != parents[0, child - 1]:
+            terms = find_terms(parent, bounds)
+        length, omit = np.int64(0), -1
+        for _ in range(_ATTEMPTS):
+            chosen = below(rng, terms)
+            length = copy_nodes(parent[bounds[chosen] : bounds[min(chosen + 1, terms)]], bench.term, np.int64(0))
+            crosses = terms > 0 and rng.random() < rules.crossover_rate
+            mutates = not crosses or rng.random() < rules.mutation_rate
+            omit = chosen if rng.random() > _KEEP_ORIGINAL_TERM else -1
+            for step in range(1 - crosses, 1 + mutates):
+                start = stop = 0
+                if step:
+                    how = _MUTATIONS[below(rng, len(_MUTATIONS))] if terms else _NEW_TERM
+                else:
+                    how = _CROSSOVERS[below(rng, len(_CROSSOVERS))] if rules.max_terms > 1 else _GRAFT
+                    given = below(rng, find_terms(donor, donor_bounds))
+                    start, stop = donor_bounds[given], donor_bounds[given + 1]
+                    if how != _ADOPT or rng.random() < 0.3:
+                        first, last = _random_subtree(rng, donor[start:stop])
+                        start, stop = start + first, start + last
+                length = _vary(rng, grammar, probe, bench, length, how, donor[start:stop])
+                omit = chosen if how == _DROP_TERM else -1 if how in (_NEW_TERM, _ADOPT) else omit
+            if _is_allowed(rules, bench.term[:length], bench.depths) if length else terms > 1:
+                break
+            length, omit = 0, -1
+        _assemble_child(rules, bench.term[:length], parent, bounds[: terms + 1], omit, children[child])

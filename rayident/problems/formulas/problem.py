@@ -1,0 +1,99 @@
+"""Formula search as a problem for the islands: it owns the buffers, and steers the kernels batch by batch."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
+from rayident.evolution.population import Population
+from rayident.evolution.problem import Effort, Genomes, Race
+from rayident.evolution.windows import Window
+from rayident.expression.interpreter import new_machine
+from rayident.expression.operators import BY_NAME
+from rayident.expression.postfix import CODES, END, VARIABLE
+from rayident.problems.formulas import breeding, scoring
+from rayident.problems.formulas.bank import new_bank
+from rayident.problems.formulas.genome import NODE, Columns
+from rayident.problems.formulas.growing import MOST_NODES_ADDED, Grammar, Probe
+from rayident.problems.formulas.least_squares import new_system
+from rayident.settings import Settings
+
+_FIRST_RUNG_ROWS = 256
+_RACING_MARGIN = 0.1
+
+
+class FormulaProblem:
+    exact_error = 10 * scoring.ROUNDING_ERROR
+
+    def __init__(self, table: NDArray[np.float32], input_sizes: Sequence[int], settings: Settings) -> None:
+        """`table` is laid out as `Columns` describes, with targets whose variances add up to 1."""
+        self.settings = settings
+        self.columns = Columns(table, np.array(input_sizes))
+        self.targets = table[len(input_sizes) : -1]
+        self.rules = breeding.Rules(
+            self.columns.input_sizes,
+            settings.max_size,
+            settings.max_depth,
+            settings.max_terms,
+            float(settings.crossover_rate),
+            float(settings.mutation_rate),
+        )
+        wheel = [CODES[name] for name in settings.operators for _ in range(round(2 * BY_NAME[name].weight))]
+        allowed = set(settings.operators)
+        self.grammar = Grammar(np.array(wheel), len(input_sizes), bool({"add", "sub"} & allowed), "mul" in allowed)
+
+        # A crossover and a mutation can grow a term far past the limit before it is checked.
+        room = 4 * (settings.max_size + 2 * MOST_NODES_ADDED)
+        most_terms, machine = settings.max_terms, new_machine(room, np.float32)
+        self.bench = breeding.Bench(
+            np.zeros(room, NODE), np.zeros(room, NODE), np.zeros((2, most_terms + 1), np.int64), np.zeros(room, np.int64)
+        )
+        self.probe = functools.partial(Probe, machine, table, aligned_zeros(BLOCK_ROWS, np.float32))
+        rows = table.shape[1]
+        self.workspace = scoring.Workspace(
+            machine,
+            new_bank(rows, len(self._rung_ends(rows)), len(self.targets)),
+            new_system(most_terms, len(self.targets)),
+            scoring.Terms(*np.zeros((3, most_terms + 1), np.int64), spare=np.zeros(settings.max_size, NODE)),
+        )
+        self._course = functools.lru_cache(maxsize=2)(self._plan_course)
+
+    def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
+        return self.breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
+
+    def breed(self, rng: np.random.Generator, genomes: Genomes, parents: NDArray[np.intp], window: Window) -> Genomes:
+        children = np.empty((parents.shape[1], self.settings.max_size), NODE)
+        breeding.breed(rng, self.rules, self.grammar, self.probe(*window), self.bench, genomes, parents, children)
+        return children
+
+    def score(self, genomes: Genomes, window: Window, race: Race | None = None) -> tuple[Population, Effort]:
+        course, count = self._course(window), len(genomes)
+        errors = np.full((count, len(course.scatter)), np.inf)
+        counts = np.zeros(len(scoring.WORK_WEIGHTS), np.int64)
+        scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors, counts)
+        race = race or Race(errors.copy(), np.full((1, errors.shape[1]), np.inf))
+        scoring.score(self.workspace, self.columns, course, genomes, race, scores)
+        effort = Effort(int((counts * scoring.WORK_WEIGHTS).sum()), int(counts[scoring.ROWS]))
+        return Population(genomes, scores.sizes, scores.keys, errors), effort
+
+    def shapes(self, genomes: Genomes) -> NDArray[np.float64]:
+        codes = genomes["code"]
+        in_use = np.logical_and.accumulate(codes != END, axis=1)
+        symbols = np.where(in_use, np.where(codes == VARIABLE, -1 - genomes["value"], codes), 0)
+        return (symbols * np.sin(np.arange(1, codes.shape[1] + 1))).sum(axis=1)
+
+    def _rung_ends(self, rows: int) -> list[int]:
+        doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if self.settings.racing else 0
+        return [*(_FIRST_RUNG_ROWS << rung for rung in range(doublings)), rows]
+
+    def _plan_course(self, window: Window) -> scoring.Course:
+        ends = np.array(self._rung_ends(window.rows))
+        targets = self.targets[:, window.start : window.stop]
+        means = np.array([targets[:, :end].mean(axis=1, dtype=np.float64) for end in ends])
+        scatter = [sum(row[:end].var(dtype=np.float64) for row in targets) * end for end in ends]
+        margins = _RACING_MARGIN * np.sqrt(1 / ends - 1 / window.rows)
+        bounds = window.start + np.append(0, ends)
+        return scoring.Course(bounds, means, np.array(scatter), margins, float(self.settings.parsimony))

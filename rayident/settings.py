@@ -1,0 +1,218 @@
+"""Every setting, declared once. The options of the command line and the keys of a settings file come from here."""
+
+import os
+import re
+import secrets
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from rayident.errors import InputError, suggestion
+from rayident.expression.operators import SEARCHABLE
+
+SETTINGS_FORMAT = 1
+DEFAULT_OPERATORS = (
+    *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
+    *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
+)
+_SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(ms|[smhd]?)", value.strip()):
+        return float(match[1]) * _SECONDS_IN[match[2]]
+    raise ValueError("write a time such as 30s, 10m or 2h")
+
+
+def _share_or_file(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    try:
+        share = float(value)
+    except (TypeError, ValueError):
+        return value
+    if not 0 < share < 1:
+        raise ValueError("give a share between 0 and 1, such as 0.2, or a file")
+    return share
+
+
+def _window(value: Any) -> Any:
+    if value == "off":
+        return value
+    try:
+        start, step, largest = map(float, _split(value))
+    except (TypeError, ValueError):
+        raise ValueError("write START,STEP,MAX as shares of the rows, such as 0.2,0.1,0.4, or off") from None
+    if not (0 < start <= largest <= 1 and 0.001 <= step <= largest):
+        raise ValueError("the shares need 0 < START <= MAX <= 1, and 0.001 <= STEP <= MAX so that no row is skipped")
+    return start, step, largest
+
+
+def _option(metavar: str, group: str, description: str, **field: Any) -> Any:
+    """A setting that is also an option of the command line."""
+    return Field(description=description, json_schema_extra={"metavar": metavar, "group": group}, **field)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Parents = Literal["random", "roulette", "tournament"]
+
+
+class Settings(BaseModel):
+    """`resolve` replaces the defaults that depend on the table, the budget or the machine."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    target: str | None = _option("NAME", "Data", "The column to predict.", default=None)
+    inputs: Names = _option("A,B", "Data", "The candidates: names, globs or @file. Default: all columns.", default=())
+    exclude: Names = _option("A,B", "Data", "Columns to leave out: names, globs or @file.", default=())
+    task: Literal["regression", "classification"] | None = _option(
+        "TASK", "Data", "regression or classification. Default: classification for text and booleans.", default=None
+    )
+    test: Annotated[float | str | None, BeforeValidator(_share_or_file)] = _option(
+        "SHARE|FILE", "Data", "Rows that are only used to report errors.", default=None
+    )
+    split: Literal["last", "random"] = _option(
+        "last|random", "Data", "Which rows a test share takes. Default: last.", default="last"
+    )
+    validation: float = Field(0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model.")
+    row_order: Literal["random", "given"] = Field("random", description="The order in which windows meet the rows.")
+    search_rows: int = Field(100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
+
+    time_limit: Annotated[float | None, BeforeValidator(_seconds)] = _option(
+        "TIME", "Budget", "Wall time of the search: 30s, 10m, 2h. Default: until pressure ends it.", default=None, gt=0
+    )
+    evaluations: int | None = _option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
+    generations: int | None = Field(None, ge=1, description="Generations of each island.")
+    seed: int = _option(
+        "N", "Budget", "Default: drawn, printed and saved.", default_factory=lambda: secrets.randbits(31), ge=0, lt=2**63
+    )
+
+    operators: Annotated[tuple[str, ...], BeforeValidator(_split)] = _option(
+        "A,B",
+        "Formulas",
+        f"Default: {' '.join(DEFAULT_OPERATORS)}. Also: {' '.join(sorted({*SEARCHABLE} - {*DEFAULT_OPERATORS}))}.",
+        default=DEFAULT_OPERATORS,
+        min_length=1,
+    )
+    max_size: int = _option(
+        "N", "Formulas", "Most operators, constants and variables. Default: 100.", default=100, ge=5, le=1000
+    )
+    max_depth: int = _option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
+    max_terms: int = Field(15, ge=1, le=30, description="Most terms that least squares adds up.")
+    parsimony: float = Field(0.0, ge=0, le=0.2, description="The share of the error that each unit of size must save.")
+    classifier: Literal["softmax", "thresholds"] = Field(
+        "softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
+    )
+
+    islands: int = _option("N", "Search", "Default: from the budget and the CPUs.", default=1, ge=1, le=100_000)
+    population: int = _option("N", "Search", "Of each island. Default: from the budget.", default=200, ge=2, le=100_000)
+    sliding_window: Annotated[tuple[float, float, float] | Literal["off"], BeforeValidator(_window)] = _option(
+        "START,STEP,MAX|off", "Search", "Shares of the rows. Default: on from 2,000 rows.", default=(0.25, 0.25, 0.5)
+    )
+    last_window: Literal["all", "sliding"] = Field("all", description="End on all rows, or where the window stops.")
+    shift_pressure: float = _option("P", "Search", "Selection pressure that moves the window.", default=20, gt=1)
+    stop_pressure: float = _option("P", "Search", "Selection pressure that ends the last window.", default=200, gt=1)
+    success_ratio: float = Field(1.0, ge=0, le=1, description="The share of a generation that must beat its parents.")
+    comparison_factor: float = Field(1.0, ge=0, le=1, description="Beat the worse parent (0) or the better one (1).")
+    parents: tuple[Parents, Parents] = Field(("tournament", "random"), description="How each parent is drawn.")
+    tournament_size: int = Field(3, ge=1, description="Contestants in a tournament.")
+    elites: int = Field(1, ge=0, description="The best members, which pass to the next generation.")
+    crossover_rate: float = Field(0.3, ge=0, le=1, description="Children that cross; the others always mutate.")
+    mutation_rate: float = Field(0.15, ge=0, le=1, description="Crossed children that also mutate.")
+    archive_share: float = Field(0.1, ge=0, le=1, description="Extra children bred from the best of each size.")
+    racing: bool = Field(True, description="Drop a child once part of the window shows it to be behind.")
+    topology: Literal["ring", "complete", "random"] = Field("ring", description="Where migrants go.")
+    migration_interval: int = Field(10, ge=1, description="Epochs between migrations.")
+    migrants: int = Field(2, ge=0, description="Elites that an island receives in a migration.")
+
+    engine: Literal["ray", "threads"] = _option(
+        "ray|threads", "Machines", "Where the islands run. Default: ray.", default="threads"
+    )
+    workers: int | None = _option("N", "Machines", "Default: every CPU that is free to use.", default=None, ge=1)
+    address: str | None = _option(
+        "ADDRESS", "Machines", "An existing Ray cluster; also RAY_ADDRESS. Default: a private Ray.", default=None
+    )
+
+    @field_validator("operators")
+    @classmethod
+    def _check_operators(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in SEARCHABLE:
+                raise ValueError(f"there is no operator {name!r}. {suggestion(name, SEARCHABLE)}")
+        return tuple(dict.fromkeys(names))
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if "population" in self.model_fields_set and self.elites >= self.population:
+            raise ValueError(f"elites ({self.elites}) must be fewer than the population ({self.population})")
+        if self.address and self.engine == "threads":
+            raise ValueError("an address needs the ray engine, but the engine is threads")
+        if self.success_ratio < 1 and not (self.has_budget or self.generations):
+            raise ValueError(
+                "with a success_ratio below 1, pressure may never end the run; give a time limit, evaluations or "
+                "generations"
+            )
+        return self
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.time_limit or self.evaluations)
+
+    def resolve(self, **defaults: Any) -> Self:
+        """These settings, with `defaults` for those that were not given."""
+        return self.model_copy(update={k: v for k, v in defaults.items() if k not in self.model_fields_set})
+
+
+def read_settings(options: Mapping[str, Any], config: str | os.PathLike[str] | None = None, **defaults: Any) -> Settings:
+    """Options win over the settings file, and that over `defaults`. An option of None counts as not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    stored = _read_file(Path(config)) if config else {}
+    if given.get("engine") == "threads":
+        stored.pop("address", None)
+    if given.get("address"):
+        stored.pop("engine", None)
+    values = stored | given
+    if values.get("address"):
+        defaults["engine"] = "ray"
+    try:
+        return Settings.model_validate(defaults | values)
+    except ValidationError as error:
+        raise InputError(_explain(error.errors()[0], values, "" if not config else f" in {config}", given)) from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"The settings file {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"The settings file {path} is not valid TOML: {error}.") from None
+    if (version := values.pop("format", SETTINGS_FORMAT)) != SETTINGS_FORMAT:
+        raise InputError(f"{path} has format {version!r}, and this rayident reads {SETTINGS_FORMAT}. Upgrade rayident.")
+    return {name.replace("-", "_"): value for name, value in values.items()}
+
+
+def _explain(error: Mapping[str, Any], values: Mapping[str, Any], in_file: str, given: Mapping[str, Any]) -> str:
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    reason += "" if reason.endswith((".", "?")) else "."
+    if not error["loc"]:
+        return f"The settings do not fit together: {reason}"
+    name = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        return f"There is no setting {name!r}{'' if name in given else in_file}. {suggestion(name, Settings.model_fields)}"
+    is_option = name in given and Settings.model_fields[name].json_schema_extra
+    label = f"--{name.replace('_', '-')}" if is_option else name + ("" if name in given else in_file)
+    return f"The setting {label} cannot be {values[name]!r}: {reason}"
