@@ -1,0 +1,24 @@
+"""rayident turns a table of measurements into formulas."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rayident.errors import InputError, Interrupted, RunError
+
+if TYPE_CHECKING:
+    from rayident.models.model import Model
+    from rayident.pipeline import fit
+    from rayident.runs.folder import load
+    from rayident.runs.result import Result
+
+__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load"]
+_HOMES = {"Model": "models.model", "Result": "runs.result", "fit": "pipeline", "load": "runs.folder"}
+
+
+def __getattr__(name: str) -> Any:
+    """Load a name's module on first use, so that importing rayident and asking for --help stay quick."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

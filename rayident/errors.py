@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 _MOST_NAMES_SHOWN = 30
 
@@ -12,6 +13,14 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run with good input failed."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal ended a search early. `result` has what it had found, and its folder is saved."""
+
+    def __init__(self, result: Any, signal: int) -> None:
+        super().__init__("The search was interrupted. The `result` of this exception has its models.")
+        self.result, self.signal = result, signal
 
 
 def listing(names: Iterable[object]) -> str:

@@ -97,7 +97,12 @@ class Settings(BaseModel):
     evaluations: int | None = _option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
     generations: int | None = Field(None, ge=1, description="Generations of each island.")
     seed: int = _option(
-        "N", "Budget", "Default: drawn, printed and saved.", default_factory=lambda: secrets.randbits(31), ge=0, lt=2**63
+        "N",
+        "Budget",
+        "Default: drawn, printed and saved.",
+        default_factory=lambda: secrets.randbits(31),
+        ge=0,
+        lt=2**63,
     )
 
     operators: Annotated[tuple[str, ...], BeforeValidator(_split)] = _option(
@@ -176,7 +181,9 @@ class Settings(BaseModel):
         return self.model_copy(update={k: v for k, v in defaults.items() if k not in self.model_fields_set})
 
 
-def read_settings(options: Mapping[str, Any], config: str | os.PathLike[str] | None = None, **defaults: Any) -> Settings:
+def read_settings(
+    options: Mapping[str, Any], config: str | os.PathLike[str] | None = None, **defaults: Any
+) -> Settings:
     """Options win over the settings file, and that over `defaults`. An option of None counts as not given."""
     given = {name: value for name, value in options.items() if value is not None}
     stored = _read_file(Path(config)) if config else {}
@@ -212,7 +219,9 @@ def _explain(error: Mapping[str, Any], values: Mapping[str, Any], in_file: str, 
         return f"The settings do not fit together: {reason}"
     name = str(error["loc"][0])
     if error["type"] == "extra_forbidden":
-        return f"There is no setting {name!r}{'' if name in given else in_file}. {suggestion(name, Settings.model_fields)}"
+        return (
+            f"There is no setting {name!r}{'' if name in given else in_file}. {suggestion(name, Settings.model_fields)}"
+        )
     is_option = name in given and Settings.model_fields[name].json_schema_extra
     label = f"--{name.replace('_', '-')}" if is_option else name + ("" if name in given else in_file)
     return f"The setting {label} cannot be {values[name]!r}: {reason}"

@@ -52,10 +52,14 @@ def traced(result_type: Callable[..., Any]) -> Callable[[Callable[..., Any]], Ca
                     return Lanes(builder, value)
                 if isinstance(kind, types.IntegerLiteral):
                     return value.type(kind.literal_value)
-                return context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                return (
+                    context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                )
 
             result = function(builder, *map(unwrap, signature.args, values))
-            return context.get_dummy_value() if result is None else result.value if isinstance(result, Lanes) else result
+            return (
+                context.get_dummy_value() if result is None else result.value if isinstance(result, Lanes) else result
+            )
 
         infer_global(function, types.Function(Template))
         lower_builtin(function, types.VarArg(types.Any))(lower)

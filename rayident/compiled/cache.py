@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -20,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CPU_FEATURES: str = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 _PACKAGE = Path(__file__).resolve().parent.parent
 _PACKAGES_WITH_KERNELS = ("compiled", "expression", "evolution", "problems")
+
+log = logging.getLogger(__name__)
 
 
 @functools.cache
@@ -57,13 +60,13 @@ def routine(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(error_model="numpy", _nrt=False)(function))
 
 
-def compile_once(name: str, rehearse: Callable[[], object], announce: Callable[[], object] = lambda: None) -> None:
+def compile_once(name: str, rehearse: Callable[[], object]) -> None:
     """Load the kernels that `rehearse` calls. The first process on a machine compiles them while the others wait."""
     done = cache_folder() / f"{name}.done"
     if done.exists():
         rehearse()
         return
-    announce()
+    log.warning("Compiling the %s for this machine. This happens only once.", name)
     with FileLock(cache_folder() / "lock"):
         rehearse()
         done.touch()

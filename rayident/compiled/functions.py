@@ -88,7 +88,9 @@ def _log(x: Lanes) -> Lanes:
     f = (bits - (exponent << precision.mantissa_bits)).from_bits() - 1.0
     count = (exponent + x.full(precision.rounder).bits()).from_bits() - precision.rounder
     count = where(subnormal, count - precision.mantissa_bits, count)
-    tail = _polynomial(f, lambda f: (np.log1p(f) - f) / f**2, precision.log_degree, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
+    tail = _polynomial(
+        f, lambda f: (np.log1p(f) - f) / f**2, precision.log_degree, math.sqrt(0.5) - 1, math.sqrt(2) - 1
+    )
     result = where(x < math.inf, fma(count, _LN2, fma(tail, f * f, f)), x)
     return where(x <= 0.0, where(x < 0.0, math.nan, x.full(-math.inf)), result)
 
@@ -150,7 +152,9 @@ def log(x: Lanes) -> Lanes:
 def pow(base: Lanes, exponent: Lanes) -> Lanes:
     # The logarithm's error is multiplied by the exponent, so it needs more digits than float32 has.
     magnitude = _exp(exponent.to(FLOAT64) * _log(abs(base).to(FLOAT64))).to(FLOAT32)
-    magnitude = where(exponent.equals(0.0) | base.equals(1.0) | (base.equals(-1.0) & (abs(exponent) > 0.0)), 1.0, magnitude)
+    magnitude = where(
+        exponent.equals(0.0) | base.equals(1.0) | (base.equals(-1.0) & (abs(exponent) > 0.0)), 1.0, magnitude
+    )
     whole = exponent.intrinsic("floor").equals(exponent)
     half = exponent * 0.5
     signed = where(whole & (half.intrinsic("floor") < half), magnitude.intrinsic("copysign", base), magnitude)

@@ -195,4 +195,6 @@ def write(pointer: Any, lanes: Lanes) -> None:
 def broadcast(builder: Any, scalar: Any, width: int) -> Lanes:
     blank = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     first_lane_everywhere = ir.Constant(ir.VectorType(INT32, width), None)
-    return Lanes(builder, builder.shuffle_vector(builder.insert_element(blank, scalar, INT32(0)), blank, first_lane_everywhere))
+    return Lanes(
+        builder, builder.shuffle_vector(builder.insert_element(blank, scalar, INT32(0)), blank, first_lane_everywhere)
+    )

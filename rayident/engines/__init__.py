@@ -1,0 +1,1 @@
+"""Where islands run. An engine knows nothing of what its workers do."""

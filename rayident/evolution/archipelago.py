@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rayident.evolution.budget import Budget, StopReason
+from rayident.evolution.budget import Budget
 from rayident.evolution.host import Host, pool_fronts
 from rayident.evolution.island import Orders, Report, Tally
 from rayident.evolution.migration import route_migrants
 from rayident.evolution.population import Population
+from rayident.evolution.stopping import StopReason
 from rayident.evolution.windows import Window, plan_windows
 from rayident.evolution.workers import Workers
 from rayident.settings import Settings
@@ -27,21 +28,22 @@ class Archipelago:
         self.window = self.windows[0]
         self.budget = Budget(settings)
         self.rng = np.random.default_rng(settings.seed)
-        self.reports: list[Report] = []
+        self.reports: dict[int, Report] = {}
         self.epochs = self.shifts = self.migrations = self.exact_epochs = 0
-        self.busy_seconds = 0.0  # of the workers, summed
+        self.barrier_seconds = self._busy_seconds = 0.0  # of a worker, on average
         self.stopped_by: StopReason | None = None
 
     def search(self) -> Iterator[None]:
         """The sliding-window algorithm. Yields at each barrier, where the caller may also set `stopped_by`."""
-        for passed, self.window in enumerate(self.windows[:-1], start=1):
+        for passed, window in enumerate(self.windows[:-1], start=1):
+            self.window = window
             due = _BUDGET_SHARE_FOR_SLIDING * passed / (len(self.windows) - 1)
             while True:
                 self._run_epoch(self.settings.shift_pressure, restart=False)
                 yield
                 if self.stopped_by:
                     return
-                if any(report.converged for report in self.reports) or self.exact_epochs or self._share_spent() >= due:
+                if any(self._converged()) or self.exact_epochs or self._share_spent() >= due:
                     break
             self.shifts += 1
 
@@ -50,7 +52,7 @@ class Archipelago:
             self._run_epoch(self.settings.stop_pressure, restart=self.settings.has_budget)
             if self.exact_epochs >= _EPOCHS_TO_SHRINK_AN_EXACT_FIT:
                 self.stopped_by = "exact"
-            elif not self.settings.has_budget and all(report.converged or self._is_done(report) for report in self.reports):
+            elif not self.settings.has_budget and all(self._converged()):
                 self.stopped_by = self.stopped_by or ("exact" if self.exact_epochs else "pressure")
             yield
 
@@ -61,17 +63,18 @@ class Archipelago:
 
     @property
     def tallies(self) -> list[Tally]:
-        return [report.tally for report in self.reports]
+        return [report.tally for report in self.reports.values()]
 
     @property
-    def best(self) -> Population:
-        return min((report.best for report in self.reports), key=lambda best: best.errors[0])
+    def leader(self) -> Report:
+        return min(self.reports.values(), key=lambda report: report.best.errors[0])
 
     def _share_spent(self) -> float:
         return max(self.budget.shares_spent(self.tallies).values())
 
-    def _is_done(self, report: Report) -> bool:
-        return report.tally.generations == self.settings.generations
+    def _converged(self) -> list[bool]:
+        last = self.settings.generations
+        return [report.converged or report.tally.generations == last for report in self.reports.values()]
 
     def _run_epoch(self, pressure_limit: float, restart: bool) -> None:
         work = _FIRST_EPOCH_WORK * _EPOCH_GROWTH ** min(self.epochs, _GROWING_EPOCHS)
@@ -83,11 +86,11 @@ class Archipelago:
         hosts = self.workers.workers
         shares = [{number: orders[number] for number in range(host, len(orders), hosts)} for host in range(hosts)]
         answers = self.workers.call(Host.run_epoch, shares)
-        reports = {number: report for hosted, _ in answers for number, report in hosted.items()}
-        self.reports = [reports[number] for number in sorted(reports)]
-        self.busy_seconds += sum(seconds for _, seconds in answers)
+        self.reports = dict(sorted(item for hosted, _ in answers for item in hosted.items()))
+        self._busy_seconds += sum(seconds for _, seconds in answers) / hosts
+        self.barrier_seconds = self.budget.seconds - self._busy_seconds
         self.epochs += 1
-        self.exact_epochs = self.exact_epochs + 1 if self.best.errors[0] < self.exact_error else 0
+        self.exact_epochs = self.exact_epochs + 1 if self.leader.best_error < self.exact_error else 0
         spent = self.budget.shares_spent(self.tallies)
         self.stopped_by = next((reason for reason, share in spent.items() if share >= 1), None)
 
@@ -96,4 +99,4 @@ class Archipelago:
         if len(self.reports) < 2 or not settings.migrants or self.epochs % settings.migration_interval:
             return [None] * settings.islands
         self.migrations += 1
-        return route_migrants([report.elites for report in self.reports], settings, self.rng)
+        return route_migrants([report.elites for report in self.reports.values()], settings, self.rng)

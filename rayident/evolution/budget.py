@@ -3,12 +3,10 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Literal
 
 from rayident.evolution.island import Tally
+from rayident.evolution.stopping import StopReason
 from rayident.settings import Settings
-
-StopReason = Literal["pressure", "time", "evaluations", "generations", "exact", "interrupt"]
 
 
 class Budget:
@@ -32,6 +30,10 @@ class Budget:
             "generations": min((tally.generations for tally in tallies), default=0) / (limits.generations or math.inf),
             "time": (self.seconds + self.reserved_seconds) / (limits.time_limit or math.inf),
         }
+
+    def expected_seconds_left(self, tallies: Sequence[Tally]) -> float | None:
+        share = max(self.shares_spent(tallies).values())
+        return max(self.seconds * (1 / share - 1), 0) if share else None
 
     def children_left(self, tallies: Sequence[Tally]) -> list[float]:
         """What remains of the evaluations, dealt out to the islands that can still use them."""

@@ -52,6 +52,7 @@ class Report:
     diversity: float
     elites: Population
     best: Population  # the archive's, which outlives restarts
+    best_error: float  # without the penalty for size
     tally: Tally
 
 
@@ -92,6 +93,7 @@ class Island:
             diversity=len(np.unique(self.problem.shapes(self.population.genomes))) / len(self.population),
             elites=self.population[: max(self.settings.migrants, 1)],
             best=self.archive.front[-1:],
+            best_error=self.problem.plain_error(self.archive.front[-1:]),
             tally=replace(self.tally),
         )
 

@@ -29,7 +29,9 @@ def draw_parents(rng: np.random.Generator, ranked: Population, count: int, setti
     return parents
 
 
-def success_thresholds(population: Population, parents: NDArray[np.intp], comparison_factor: float) -> NDArray[np.float64]:
+def success_thresholds(
+    population: Population, parents: NDArray[np.intp], comparison_factor: float
+) -> NDArray[np.float64]:
     """The error that each child must get below, at every rung."""
     better = population.rung_errors.take(parents.min(axis=0), axis=0)
     worse = population.rung_errors.take(parents.max(axis=0), axis=0)

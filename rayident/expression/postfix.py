@@ -43,7 +43,9 @@ def unflatten(nodes: Nodes, variables: Sequence[Tree]) -> list[Tree]:
             trees.append(variables[int(value)])
         elif code == CONSTANT:
             trees.append(float(str(value)))  # the shortest decimal that names the same float32
-        elif code != END:
+        elif code == END:
+            break
+        else:
             operator = OPERATORS[code - FIRST_OPERATOR]
             trees[-operator.arity :] = [Call(operator, tuple(trees[-operator.arity :]))]
     return trees

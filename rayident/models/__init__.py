@@ -1,0 +1,1 @@
+"""Finished models: fitting their coefficients, choosing among them, predicting and scoring."""

@@ -1,0 +1,1 @@
+"""What a run leaves behind: its result, its history and its folder."""

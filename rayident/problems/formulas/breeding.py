@@ -129,7 +129,9 @@ def _is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
 
 
 @routine
-def _assemble_child(rules: Rules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes) -> None:
+def _assemble_child(
+    rules: Rules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes
+) -> None:
     """The new term, then as many of the parent's as fit: the least useful ones stand last and make room."""
     stop, terms, size = copy_nodes(term, child, np.int64(0)), int(len(term) > 0), INTERCEPT_SIZE
     if terms:

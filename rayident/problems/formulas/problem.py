@@ -49,7 +49,10 @@ class FormulaProblem:
         room = 4 * (settings.max_size + 2 * MOST_NODES_ADDED)
         most_terms, machine = settings.max_terms, new_machine(room, np.float32)
         self.bench = breeding.Bench(
-            np.zeros(room, NODE), np.zeros(room, NODE), np.zeros((2, most_terms + 1), np.int64), np.zeros(room, np.int64)
+            np.zeros(room, NODE),
+            np.zeros(room, NODE),
+            np.zeros((2, most_terms + 1), np.int64),
+            np.zeros(room, np.int64),
         )
         self.probe = functools.partial(Probe, machine, table, aligned_zeros(BLOCK_ROWS, np.float32))
         rows = table.shape[1]
@@ -82,8 +85,11 @@ class FormulaProblem:
     def shapes(self, genomes: Genomes) -> NDArray[np.float64]:
         codes = genomes["code"]
         in_use = np.logical_and.accumulate(codes != END, axis=1)
-        symbols = np.where(in_use, np.where(codes == VARIABLE, -1 - genomes["value"], codes), 0)
+        symbols = np.where(in_use, np.where(codes == VARIABLE, -genomes["value"], codes + 0.5), 0)
         return (symbols * np.sin(np.arange(1, codes.shape[1] + 1))).sum(axis=1)
+
+    def plain_error(self, member: Population) -> float:
+        return float(member.errors[0] / np.exp(self.settings.parsimony * member.sizes[0]))
 
     def _rung_ends(self, rows: int) -> list[int]:
         doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if self.settings.racing else 0

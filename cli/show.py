@@ -1,0 +1,21 @@
+"""rayident show"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rayident.cli.options import AsJson, Pick
+
+
+def show(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
+    pick: Pick = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a run's models."""
+    from rayident.cli.summary import print_result
+    from rayident.runs.folder import load_result
+
+    result = load_result(run)
+    print_result(result if pick is None else result.model_copy(update={"model": result.pick(pick)}), as_json)

@@ -1,0 +1,112 @@
+"""Print a result, and a model's errors, for people to read."""
+
+from collections.abc import Mapping
+
+from rayident.cli.terminal import figure, print_table, printable
+from rayident.models.model import Model
+from rayident.models.scores import ClassErrors, Errors
+from rayident.runs.folder import result_json
+from rayident.runs.result import Result, RowCounts
+
+_PARTS = ("train", "validation", "test")
+_LONGEST_FORMULA_IN_THE_TABLE = 64
+_STOPPED = {
+    "pressure": "selection pressure passed its limit",
+    "time": "the time was up",
+    "evaluations": "the evaluations were spent",
+    "generations": "the last generation was reached",
+    "exact": "the fit is exact",
+    "interrupt": "it was interrupted",
+}
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(result_json(result), end="")
+        return
+    _print_front(result)
+    print_model(result.model, "Chosen model")
+    rivals = {"linear model": result.linear, "commonest class": result.front[0] if result.model.labels else None}
+    _print_errors_beside(result.model, {name: model for name, model in rivals.items() if model})
+    if not result.rows.validation:
+        print("No rows were kept for validation, so the model was chosen by its training error and its size.")
+    if not result.rows.test:
+        print("There was no independent test. Give --test to see how the model does on rows that it has never met.")
+    search = result.search
+    print(f"\n{describe_rows(result.rows)}")
+    print(
+        f"Search: {search.evaluations:,} evaluations in {search.seconds:.1f} s on {search.islands} islands and "
+        f"{search.workers} workers ({search.engine}), seed {search.seed}. It ended as {_STOPPED[result.stopped_by]}."
+    )
+    print(printable(f"Saved in {result.run}"))
+
+
+def describe_rows(rows: RowCounts) -> str:
+    return "Rows: " + ", ".join(f"{count:,} {part}" for part, count in rows if count) + "."
+
+
+def print_model(model: Model, title: str) -> None:
+    print(f"{title}, size {model.size}" + (". It answers the label whose formula is largest" * bool(model.labels)))
+    formulas = {f"{model.target} =": model.formula} if isinstance(model.formula, str) else model.formula
+    for name, text in formulas.items():
+        print(printable(f"  {name}{':' * bool(model.labels)} {text}"))
+    print(printable(f"It needs the columns: {', '.join(model.inputs) or 'none'}"), end="\n\n")
+
+
+def print_errors(errors: Mapping[str, Errors]) -> None:
+    rows = [["", *_figures(next(iter(errors.values())))]]
+    print_table(rows + [[name, *_figures(each).values()] for name, each in errors.items()])
+    for name, each in errors.items():
+        if each.undefined_rows:
+            print(f"  {name.strip()}: the formula is undefined on {each.undefined_rows:,} rows.")
+
+
+def print_classes(errors: ClassErrors, title: str) -> None:
+    print(f"\nClasses {title}, and how often each answer was given")
+    rows = [["true label", "recall", "precision", *errors.confusion]]
+    for label, answers in errors.confusion.items():
+        shares = (figure(share[label], ".4f") for share in (errors.recall, errors.precision))
+        rows.append([label, *shares, *map(str, answers.values())])
+    print_table(rows)
+
+
+def _parts_of(model: Model) -> dict[str, Errors]:
+    return {part: errors for part in _PARTS if (errors := getattr(model, part))}
+
+
+def _figures(errors: Errors) -> dict[str, str]:
+    if isinstance(errors, ClassErrors):
+        return {"accuracy": f"{errors.accuracy:.4f}", "balanced accuracy": f"{errors.balanced_accuracy:.4f}"}
+    return {
+        "RMSE": figure(errors.rmse),
+        "R2": figure(errors.r2, ".6g"),
+        "MAE": figure(errors.mae),
+        "bias": figure(errors.bias, ".3g"),
+        "max error": figure(errors.max_error),
+    }
+
+
+def _print_front(result: Result) -> None:
+    parts = _parts_of(result.model)
+    measure = next(iter(_figures(parts["train"])))
+    print(f"Models by size, with their {measure}. The chosen one has a star.")
+    rows = [["size", *parts, "inputs" if result.model.labels else "formula"]]
+    for model in result.front:
+        text = model.formula if isinstance(model.formula, str) else ", ".join(model.inputs)
+        if len(text) > _LONGEST_FORMULA_IN_THE_TABLE:
+            text = text[: _LONGEST_FORMULA_IN_THE_TABLE - 3] + "..."
+        star = "* " * (model.formula == result.model.formula)
+        rows.append([f"{star}{model.size}", *(_figures(errors)[measure] for errors in _parts_of(model).values()), text])
+    print_table(rows, left=[len(parts) + 1])
+    print()
+
+
+def _print_errors_beside(model: Model, rivals: Mapping[str, Model]) -> None:
+    parts, errors = _parts_of(model), {}
+    for part, own in parts.items():
+        errors[part + " (used to choose the model)" * (part == "validation")] = own
+        errors |= {f"  {name}, {part}": getattr(rival, part) for name, rival in rivals.items()}
+    print_errors(errors)
+    part, last = parts.popitem()
+    if isinstance(last, ClassErrors):
+        print_classes(last, f"on the {part} rows")

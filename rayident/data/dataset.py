@@ -1,0 +1,141 @@
+"""A table made ready for a search: its target, its candidates and its splits. All bad data is refused here."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from rayident.data import splits
+from rayident.data.labels import Label, read_classes
+from rayident.data.names import match_columns
+from rayident.data.sample import Rows, Sample
+from rayident.data.table import BadCell, Table
+from rayident.errors import InputError, listing
+from rayident.settings import Settings
+
+FEWEST_ROWS = 10
+MOST_CLASSES = 100
+_FEWEST_ROWS_TO_VALIDATE = 100
+_MOST_VALUES_OF_A_CODE = 10
+_SPLIT_STREAM = 1  # keeps these random numbers apart from the search's
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    target: str
+    labels: list[Label] | None  # of a classification
+    inputs: list[str]
+    train: Sample
+    validation: Sample
+    test: Sample
+    searched: Sample  # the training rows, or a sample of them, in the order in which windows meet them
+    judged: Sample  # the validation rows, or a sample of them
+
+    @property
+    def task(self) -> Literal["regression", "classification"]:
+        return "regression" if self.labels is None else "classification"
+
+
+def prepare(data: Any, settings: Settings) -> Dataset:
+    target = settings.target
+    table = Table.read(data, as_text=[target] if target else [])
+    if target is None:
+        raise InputError(f"Name the column to predict with --target. The columns are {listing(table.names)}.")
+    rows = np.arange(table.rows)
+    if isinstance(settings.test, str):
+        table = Table([*table.recordings, *Table.read(settings.test, as_text=[target]).recordings])
+
+    is_regression = (settings.task or _infer_task(table, target)) == "regression"
+    labels, classes = (None, None) if is_regression else read_classes(table, target)
+    if labels and len(labels) > MOST_CLASSES:
+        raise InputError(
+            f"The target {target!r} has {len(labels):,} different labels, and the limit is {MOST_CLASSES}. "
+            "If it is a measurement, give --task regression."
+        )
+    everything = Sample(table, rows, table.numbers(target) if classes is None else classes)
+
+    rng = np.random.default_rng([settings.seed, _SPLIT_STREAM])
+    test = everything.at(_test_rows(rng, rows, table, classes, settings))
+    known = everything.at(splits.without(rows, test.rows))
+    _check_target(target, known)
+    validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE
+    if labels:
+        _check_classes(labels, known, test, validates, settings)
+    validation = known.at(splits.block_share(rng, known.rows, settings.validation, classes) if validates else rows[:0])
+    train = known.at(splits.without(known.rows, validation.rows))
+
+    def capped(sample: Sample) -> Rows:
+        share = settings.search_rows / max(len(sample), 1)
+        return sample.rows if share >= 1 else splits.random_share(rng, sample.rows, share, classes)
+
+    searched = train.at(rng.permutation(capped(train)) if settings.row_order == "random" else capped(train))
+    _check_target(target, searched)
+    inputs = _usable_inputs(searched, settings)
+    return Dataset(target, labels, inputs, train, validation, test, searched, train.at(capped(validation)))
+
+
+def _infer_task(table: Table, target: str) -> str:
+    if not table.is_numeric(target):
+        return "classification"
+    values = table.numbers(target)
+    if (values == values.round()).all() and 1 < (count := len(np.unique(values))) <= _MOST_VALUES_OF_A_CODE:
+        raise InputError(
+            f"The target {target!r} has only {count} different values, all whole numbers, so it could be classes or "
+            "a quantity. Give --task classification or --task regression."
+        )
+    return "regression"
+
+
+def _test_rows(rng: np.random.Generator, rows: Rows, table: Table, classes: splits.Classes, settings: Settings) -> Rows:
+    if not isinstance(settings.test, float):
+        return np.arange(len(rows), table.rows)
+    if settings.split == "last":
+        return splits.last_share(rows, settings.test)
+    return splits.random_share(rng, rows, settings.test, classes)
+
+
+def _check_target(target: str, sample: Sample) -> None:
+    if len(sample) < FEWEST_ROWS:
+        raise InputError(f"There are too few rows to train on: {len(sample)}, where at least {FEWEST_ROWS} are needed.")
+    if sample.target.min() == sample.target.max():
+        raise InputError(f"The target {target!r} is constant on the training rows, so there is nothing to predict.")
+
+
+def _check_classes(labels: list[Label], known: Sample, test: Sample, validates: bool, settings: Settings) -> None:
+    for label, to_learn, to_test in zip(
+        labels, *(np.bincount(part.target, minlength=len(labels)) for part in (known, test)), strict=True
+    ):
+        can_shuffle = isinstance(settings.test, float) and settings.split == "last" and to_learn + to_test > 2
+        advice = "Give --split random." if can_shuffle else "Add rows of that class, or remove it."
+        if not to_learn:
+            raise InputError(f"The class {label!r} is missing from the training rows. {advice}")
+        if not to_test and isinstance(settings.test, float):
+            raise InputError(f"The class {label!r} is missing from the test rows. {advice}")
+        if validates and to_learn < 2:
+            raise InputError(f"The class {label!r} has one row, and training and validation need one each. {advice}")
+
+
+def _usable_inputs(searched: Sample, settings: Settings) -> list[str]:
+    table = searched.table
+    if settings.target in settings.inputs:
+        raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
+    wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names) - {""}
+    wanted -= match_columns(settings.exclude, table) | {settings.target}
+    inputs, constant = [], []
+    for name in dict.fromkeys(table.names):
+        if name in wanted:
+            try:
+                values = searched[name]
+            except BadCell as error:
+                raise InputError(f"{str(error).rstrip('.')}, or leave the column out with --exclude.") from None
+            (constant if values.min() == values.max() else inputs).append(name)
+    if "" in table.names and "" not in wanted:
+        log.info("Left out because it has no name: column %d.", table.names.index("") + 1)
+    if constant:
+        log.info("Left out because they are constant on the training rows: %s.", listing(constant))
+    if not inputs:
+        raise InputError("No input is left to predict from: all columns but the target are excluded or constant.")
+    return inputs

@@ -1,0 +1,54 @@
+"""Class labels: the user's own spelling and type, and an index for each."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rayident.data.table import Table
+
+Label: TypeAlias = bool | int | float | str
+
+
+def read_classes(table: Table, name: str, known: Sequence[Label] = ()) -> tuple[list[Label], NDArray[np.intp]]:
+    """The labels, with the `known` ones first, and each row's index into them."""
+    texts = table.texts(name)
+    distinct = pc.unique(texts)
+    spellings = distinct.to_pylist()
+    found = [text == "True" for text in spellings] if table.is_boolean(name) else _typed(spellings)
+    if known:
+        # The same class may be 1 in one file and 1.0 in another, or True and TRUE.
+        by_text, by_meaning = {str(label): label for label in known}, {_meaning(label): label for label in known}
+        found = [by_text.get(str(label), by_meaning.get(_meaning(label), label)) for label in found]
+    labels = [*known, *sorted({*found} - {*known}, key=_order)]
+    places = {label: place for place, label in enumerate(labels)}
+    return labels, np.array([places[label] for label in found])[pc.index_in(texts, distinct).to_numpy()]
+
+
+def _typed(spellings: list[str]) -> list[Label]:
+    """Numbers, if they are all of one type and print as they were written."""
+    if all(isinstance(_meaning(text), float) for text in spellings):
+        try:
+            numbers = [json.loads(text) for text in spellings]
+        except ValueError:
+            return [*spellings]
+        if list(map(str, numbers)) == spellings and len(set(map(type, numbers))) == 1:
+            return numbers
+    return [*spellings]
+
+
+def _meaning(label: Label) -> float | str:
+    try:
+        number = float(str(label))
+    except ValueError:
+        number = math.nan
+    return number if math.isfinite(number) else str(label).casefold()
+
+
+def _order(label: Label) -> tuple[bool, float | str, str]:
+    meaning = _meaning(label)
+    return isinstance(meaning, str), meaning, str(label)

@@ -1,0 +1,34 @@
+"""Some rows of a table, with their target."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.data.table import Table
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A column is gathered when it is asked for, so a sample costs no more than its row numbers."""
+
+    table: Table
+    rows: Rows
+    all_targets: NDArray[Any]  # of the whole table: values, or indices of classes
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> NDArray[np.float64]:
+        return self.table.numbers(name)[self.rows]
+
+    @property
+    def target(self) -> NDArray[Any]:
+        return self.all_targets[self.rows]
+
+    def at(self, rows: Rows) -> Self:
+        """Other rows of the same table."""
+        return type(self)(self.table, rows, self.all_targets)

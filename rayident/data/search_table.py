@@ -1,0 +1,60 @@
+"""The one float32 table that all islands read: the inputs, then the targets, then a column of ones."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
+from rayident.data.sample import Sample
+from rayident.data.statistics import root_mean_square, spread
+from rayident.expression.tree import Tree, call
+
+_LARGEST_PLAIN_EXPONENT = 20  # of two; products of a few such values still fit float32
+_LEAST_SPREAD_FOR_ITS_OFFSET = 2.0**-10
+
+
+class SearchTable(NamedTuple):
+    arrow: pa.Table  # a single buffer, which the object store shares without a copy
+    variables: list[Tree]  # each input as the search sees it, over the user's own column
+    rows: int
+
+
+def build_search_table(sample: Sample, inputs: Sequence[str], targets: NDArray[np.float64]) -> SearchTable:
+    rows = len(sample)
+    values = aligned_zeros(table_shape(rows, len(inputs), len(targets)), np.float32)
+    variables = []
+    for index, name in enumerate(inputs):
+        variable, values[index, :rows] = _condition(name, sample[name])
+        variables.append(variable)
+    values[len(inputs) : -1, :rows] = targets
+    values[-1, :rows] = 1
+    columns = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    return SearchTable(pa.table({"columns": columns}), variables, rows)
+
+
+def table_shape(rows: int, inputs: int, targets: int) -> tuple[int, int]:
+    """Kernels read whole blocks from any row on, so there is a block of padding."""
+    return inputs + targets + 1, (-(-rows // BLOCK_ROWS) + 1) * BLOCK_ROWS
+
+
+def as_matrix(arrow: pa.Table) -> NDArray[np.float32]:
+    """A read-only view, as (columns, padded rows)."""
+    return arrow["columns"].chunk(0).values.to_numpy(zero_copy_only=True).reshape(arrow.num_rows, -1)
+
+
+def _condition(name: str, values: NDArray[np.float64]) -> tuple[Tree, NDArray[np.float64]]:
+    """Leave a column in its own units if float32 can bear it, since centring hides products and power laws."""
+    variable: Tree = name
+    mean, deviation = float(values.mean()), float(spread(values))
+    if deviation < abs(mean) * _LEAST_SPREAD_FOR_ITS_OFFSET:
+        offset = round(mean, -math.floor(math.log10(deviation)))
+        variable, values = call("sub", variable, offset), values - offset
+    exponent = math.frexp(root_mean_square(values))[1]
+    if abs(exponent) > _LARGEST_PLAIN_EXPONENT:
+        factor = math.ldexp(1, min(-exponent, 1023))
+        variable, values = call("mul", factor, variable), values * factor
+    return variable, values

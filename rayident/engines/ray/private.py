@@ -1,0 +1,93 @@
+"""A Ray for one search: it listens on loopback only, needs a token, and contacts no other address."""
+
+import importlib
+import logging
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from unittest import mock
+
+from filelock import FileLock
+
+from rayident.errors import RunError
+
+_PREFIX = "rayident-"
+_LONGEST_ROOT = 19  # Ray's socket paths leave 37 characters for the whole folder
+
+
+@contextmanager
+def private_ray(cpus: int) -> Iterator[None]:
+    with private_settings(), _scratch_folder() as folder:
+        import ray
+
+        try:
+            # The explicit counts skip the detection of accelerators, which can ask a cloud's metadata address.
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                num_cpus=cpus,
+                num_gpus=0,
+                resources={"TPU": 0},
+                _temp_dir=str(folder),
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
+        except Exception as error:
+            ray.shutdown()
+            raise RunError(f"Ray did not start: {error}. Try --engine threads.") from error
+        try:
+            yield
+        finally:
+            ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def private_settings() -> Iterator[None]:
+    """Make every Ray that starts inside private, and put the process's own settings back afterwards."""
+    environment = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback on Linux too
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    try:
+        with mock.patch.dict(os.environ, environment):
+            _reread_environment()
+            # The API server asks three clouds' metadata addresses where it is, even with the dashboard off.
+            with mock.patch("ray._private.node.Node.start_api_server", lambda *_, **__: None):
+                yield
+    finally:
+        _reread_environment()
+
+
+def _reread_environment() -> None:
+    """Ray reads these variables once, which may have been before they changed."""
+    if "ray" in sys.modules:
+        from ray._private import ray_constants
+        from ray._raylet import AuthenticationTokenLoader
+
+        importlib.reload(ray_constants)
+        AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """A folder that is locked while in use, so that the next run can tell one that a killed run left behind."""
+    root = Path(tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_ROOT else "/tmp")
+    for used in root.glob(f"{_PREFIX}{'?' * 8}/session_latest"):
+        with suppress(OSError):  # it is in use, or gone already
+            if used.parent.lstat().st_uid == os.getuid():
+                with FileLock(used.with_name("lock"), blocking=False):
+                    shutil.rmtree(used.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=root, ignore_cleanup_errors=True) as folder,
+        FileLock(Path(folder) / "lock"),
+    ):
+        yield Path(folder)

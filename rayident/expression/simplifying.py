@@ -1,0 +1,91 @@
+"""Rewrite formulas so that they read well. No rewrite makes a formula larger."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from rayident.expression.evaluation import evaluate
+from rayident.expression.tree import Call, Tree, call
+
+
+class Product(NamedTuple):
+    """What stands above and below the line of a product, but for its constant factor."""
+
+    above: tuple[Tree, ...]
+    below: tuple[Tree, ...]
+
+    def times(self, factor: float) -> Tree:
+        above = self.above if factor == 1 and self.above else (factor, *self.above)
+        return call("div", _multiply(above), _multiply(self.below)) if self.below else _multiply(above)
+
+
+def simplify(tree: Tree) -> Tree:
+    if not isinstance(tree, Call):
+        return tree
+    tree = Call(tree.operator, tuple(map(simplify, tree.arguments)))
+    if all(isinstance(argument, float) for argument in tree.arguments):
+        return _if_finite(float(evaluate([tree], {}, 1)[0, 0]), tree)
+    match tree.operator.name, *tree.arguments:
+        case "mul" | "div", _, _:
+            factor, product = _factorise(tree)
+            return product.times(factor) if math.isfinite(factor) else tree
+        case "add" | "sub" as name, left, right:
+            factor, product = _factorise(right)
+            if -math.inf < factor < 0:
+                return call("sub" if name == "add" else "add", left, product.times(-factor))
+            return left if right == 0.0 else tree
+        case ("min" | "max", same, other) | ("where", _, _, same, other) if same == other:
+            return same
+    return tree
+
+
+def essence(term: Tree) -> Product:
+    """A term without the outer offset and factor, which the intercept and its coefficient take over."""
+    product = _factorise(term)[1]
+    match product:
+        case ((Call(operator, (float(), inner) | (inner, float())),), ()) if operator.name in ("add", "sub"):
+            if not isinstance(inner, str):  # a column's own offset may be all that keeps its digits
+                return essence(inner)
+    return product
+
+
+def weighted_sum(intercept: float, weights: Sequence[float], terms: Sequence[Product]) -> Tree:
+    total: Tree = intercept
+    for weight, term in zip(weights, terms, strict=True):
+        if weight and total == 0.0:
+            total = term.times(weight)
+        elif weight:
+            total = call("add" if weight > 0 else "sub", total, term.times(abs(weight)))
+    return total
+
+
+def _if_finite(value: float, otherwise: Tree) -> Tree:
+    return value if math.isfinite(value) else otherwise
+
+
+def _multiply(factors: Iterable[Tree]) -> Tree:
+    return reduce(lambda left, right: call("mul", left, right), factors)
+
+
+def _factorise(tree: Tree) -> tuple[float, Product]:
+    powers: Counter[Tree] = Counter()
+
+    def gather(part: Tree, sign: int) -> float:
+        if isinstance(part, float):
+            return part if sign > 0 else 1 / part if part else math.inf
+        if isinstance(part, Call) and part.operator.name in ("mul", "div"):
+            left, right = part.arguments
+            return gather(left, sign) * gather(right, sign if part.operator.name == "mul" else -sign)
+        powers[part] += sign
+        return 1.0
+
+    def side(counts: Counter[Tree]) -> tuple[Tree, ...]:
+        return tuple(
+            base if power == 1 else call("square", base) if power == 2 else call("pow", base, float(power))
+            for base, power in counts.items()
+        )
+
+    factor = gather(tree, 1)
+    return factor, Product(side(+powers), side(-powers))

@@ -1,0 +1,29 @@
+"""Let a search reach its next barrier and save, instead of dying where a signal finds it."""
+
+import signal
+import threading
+from types import FrameType
+from typing import Any, Self
+
+
+class Interrupts:
+    """Notes the first SIGINT or SIGTERM. A second one acts at once. A program's own handlers are left alone."""
+
+    def __init__(self) -> None:
+        self.received: int | None = None
+        self._replaced: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                    self._replaced[number] = signal.signal(number, self._note)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._replaced:
+            signal.signal(*self._replaced.popitem())
+
+    def _note(self, number: int, _: FrameType | None) -> None:
+        self.received = number
+        self.__exit__()

@@ -1,0 +1,139 @@
+"""Write a run's folder, and read it back."""
+
+import itertools
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import ValidationError
+
+from rayident.errors import InputError, RunError
+from rayident.models.model import Model
+from rayident.models.scores import Record
+from rayident.runs.files import replacing
+from rayident.runs.history import History
+from rayident.runs.result import RESULT_FORMAT, Result
+from rayident.settings import SETTINGS_FORMAT, Settings
+
+RESULT, MODEL, SETTINGS, HISTORY = "result.json", "model.json", "settings.toml", "history.parquet"
+MODEL_FORMAT = 1
+_MOST_BYTES = 64 * 2**20
+
+Stored = TypeVar("Stored", bound=Record)
+
+
+def new_folder_name(stem: str) -> Path:
+    """A path under runs/ that no other run has."""
+    name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    numbered = (Path("runs", name + (f"-{number}" if number else "")) for number in itertools.count())
+    return next(path for path in numbered if not path.exists())
+
+
+def check_free(folder: Path) -> None:
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} already exists, and a run never overwrites anything. Give another --out.")
+    except OSError as error:
+        raise _unusable(folder, error) from None
+
+
+def claim(folder: Path, settings: Settings) -> None:
+    """Create the folder with its settings. Of two runs that want the same one, only the first gets it."""
+    check_free(folder)
+    values = {"format": SETTINGS_FORMAT} | settings.model_dump(exclude_none=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / SETTINGS).touch(exist_ok=False)
+        _write(folder / SETTINGS, tomli_w.dumps(values))
+    except OSError as error:
+        raise _unusable(folder, error) from None
+
+
+def save(folder: Path, result: Result, history: History) -> None:
+    import pyarrow.parquet
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
+        _write(folder / RESULT, result_json(result))
+        with replacing(folder / HISTORY) as draft:
+            pyarrow.parquet.write_table(history.to_arrow(), draft)
+    except OSError as error:
+        raise RunError(
+            f"The run cannot be saved in {folder}: {error.strerror}. Its model is {result.model.formula}"
+        ) from error
+
+
+def result_json(result: Result) -> str:
+    return _to_json(result.model_dump())
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The `Result` in a run's folder, or the `Model` in a model.json."""
+    return load_result(Path(path)) if _is_run(Path(path)) else load_model(Path(path))
+
+
+def load_result(path: Path) -> Result:
+    if (path / SETTINGS).exists() and not (path / RESULT).exists():
+        raise InputError(f"The run {path} has no result: it is still searching, or it was killed.")
+    file = path / RESULT if path.is_dir() else path
+    return _read(file, Result, RESULT_FORMAT).model_copy(update={"run": str(file.parent)})
+
+
+def load_model(path: Path, pick: int | None = None) -> Model:
+    """The model in a model.json, or that of a run."""
+    if _is_run(path):
+        return load_result(path).model if pick is None else load_result(path).pick(pick)
+    model = _read(path, Model, MODEL_FORMAT)
+    if pick is not None:
+        raise InputError(f"{path} holds a single model. For --pick, name the run's folder.")
+    return model
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files that make up the run or model at `path`."""
+    folder = path if path.is_dir() else path.parent
+    return [path, *(folder / name for name in (RESULT, MODEL, SETTINGS, HISTORY))]
+
+
+def _is_run(path: Path) -> bool:
+    return path.is_dir() or path.name == RESULT
+
+
+def _unusable(folder: Path, error: OSError) -> InputError:
+    return InputError(f"The run cannot be kept in {folder}: {error.strerror}. Give another --out.")
+
+
+def _to_json(values: dict[str, Any]) -> str:
+    return json.dumps(values, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8")
+
+
+def _read(path: Path, kind: type[Stored], known_format: int) -> Stored:
+    what = f"a rayident {kind.__name__.lower()}"
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is larger than {_MOST_BYTES >> 20} MB, which is the limit for {what}.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name a run's folder.") from None
+    try:
+        values = json.loads(content)
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not {what}: it cannot be read as JSON.") from None
+    if not isinstance(values, dict) or not isinstance(version := values.get("format"), int):
+        raise InputError(f"{path} is not {what}: it has no format version.")
+    if version != known_format:
+        raise InputError(f"{path} has format {version}, and this rayident reads {known_format}. Upgrade rayident.")
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{path} is not {what}: {'.'.join(map(str, fault['loc'][:3]))} {fault['msg']}.") from None
