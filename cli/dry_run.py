@@ -6,14 +6,15 @@ import math
 import tomli_w
 
 from rayident import defaults
-from rayident.cli.summary import describe_rows
-from rayident.cli.terminal import printable
 from rayident.data.dataset import Dataset
 from rayident.data.search_table import table_shape
 from rayident.engines.engine import local_cpus
 from rayident.errors import listing
 from rayident.pipeline import count_rows
 from rayident.settings import Settings
+
+from .summary import describe_rows
+from .terminal import printable
 
 
 def print_plan(dataset: Dataset, settings: Settings, as_json: bool) -> None:

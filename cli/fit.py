@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rayident.cli.options import AsJson, Config, with_settings
 from rayident.errors import Interrupted
 from rayident.settings import read_settings
+
+from .options import AsJson, Config, with_settings
 
 
 @with_settings
@@ -25,10 +26,11 @@ def fit(
     """
     settings = read_settings(options, config, engine="ray")
     from rayident import pipeline
-    from rayident.cli.dry_run import print_plan
-    from rayident.cli.live import watching
-    from rayident.cli.summary import print_result
     from rayident.runs.folder import new_folder_name
+
+    from .dry_run import print_plan
+    from .live import watching
+    from .summary import print_result
 
     if dry_run:
         print_plan(*pipeline.plan(data, settings, out), as_json)

@@ -10,8 +10,9 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from rayident.cli.terminal import printable, tell
 from rayident.progress import Progress, Watcher
+
+from .terminal import printable, tell
 
 _SECONDS_BETWEEN_FRAMES = 0.3
 _FEWEST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 2, 600

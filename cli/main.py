@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 import rayident
-from rayident.cli import fit, predict, score, show
-from rayident.cli.terminal import MessageHandler, tell
+
+from . import fit, predict, score, show
+from .terminal import MessageHandler, tell
 
 _BAD_INPUT, _FAILED = 2, 1
 

@@ -9,9 +9,10 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from rayident.cli.options import Pick
-from rayident.cli.terminal import tell
 from rayident.errors import InputError
+
+from .options import Pick
+from .terminal import tell
 
 _SPREADSHEET_FORMULA = re.compile(r"(?![+-]?[\d.]*$)[=+\-@]")
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from rayident.cli.options import AsJson, Pick
 from rayident.errors import InputError
+
+from .options import AsJson, Pick
 
 
 def score(
@@ -21,10 +22,11 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Print a model's errors on DATA."""
-    from rayident.cli.summary import print_classes, print_errors
     from rayident.models.model import Model
     from rayident.models.scores import ClassErrors
     from rayident.runs.folder import load_model
+
+    from .summary import print_classes, print_errors
 
     if len(paths) != (2 if formula is None else 1) or (formula is not None and pick is not None):
         raise InputError("Give MODEL and DATA, or else --formula and DATA without --pick.")

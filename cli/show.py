@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rayident.cli.options import AsJson, Pick
+from .options import AsJson, Pick
 
 
 def show(
@@ -14,8 +14,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a run's models."""
-    from rayident.cli.summary import print_result
     from rayident.runs.folder import load_result
+
+    from .summary import print_result
 
     result = load_result(run)
     print_result(result if pick is None else result.model_copy(update={"model": result.pick(pick)}), as_json)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from rayident.cli.terminal import figure, print_table, printable
 from rayident.models.model import Model
 from rayident.models.scores import ClassErrors, Errors
 from rayident.runs.folder import result_json
 from rayident.runs.result import Result, RowCounts
+
+from .terminal import figure, print_table, printable
 
 _PARTS = ("train", "validation", "test")
 _LONGEST_FORMULA_IN_THE_TABLE = 64

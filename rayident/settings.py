@@ -87,15 +87,19 @@ class Settings(BaseModel):
     split: Literal["last", "random"] = _option(
         "last|random", "Data", "Which rows a test share takes. Default: last.", default="last"
     )
-    validation: float = Field(0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model.")
-    row_order: Literal["random", "given"] = Field("random", description="The order in which windows meet the rows.")
-    search_rows: int = Field(100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
+    validation: float = Field(
+        default=0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model."
+    )
+    row_order: Literal["random", "given"] = Field(
+        default="random", description="The order in which windows meet the rows."
+    )
+    search_rows: int = Field(default=100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
 
     time_limit: Annotated[float | None, BeforeValidator(_seconds)] = _option(
         "TIME", "Budget", "Wall time of the search: 30s, 10m, 2h. Default: until pressure ends it.", default=None, gt=0
     )
     evaluations: int | None = _option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
-    generations: int | None = Field(None, ge=1, description="Generations of each island.")
+    generations: int | None = Field(default=None, ge=1, description="Generations of each island.")
     seed: int = _option(
         "N",
         "Budget",
@@ -116,10 +120,12 @@ class Settings(BaseModel):
         "N", "Formulas", "Most operators, constants and variables. Default: 100.", default=100, ge=5, le=1000
     )
     max_depth: int = _option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
-    max_terms: int = Field(15, ge=1, le=30, description="Most terms that least squares adds up.")
-    parsimony: float = Field(0.0, ge=0, le=0.2, description="The share of the error that each unit of size must save.")
+    max_terms: int = Field(default=15, ge=1, le=30, description="Most terms that least squares adds up.")
+    parsimony: float = Field(
+        default=0.0, ge=0, le=0.2, description="The share of the error that each unit of size must save."
+    )
     classifier: Literal["softmax", "thresholds"] = Field(
-        "softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
+        default="softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
     )
 
     islands: int = _option("N", "Search", "Default: from the budget and the CPUs.", default=1, ge=1, le=100_000)
@@ -127,21 +133,30 @@ class Settings(BaseModel):
     sliding_window: Annotated[tuple[float, float, float] | Literal["off"], BeforeValidator(_window)] = _option(
         "START,STEP,MAX|off", "Search", "Shares of the rows. Default: on from 2,000 rows.", default=(0.25, 0.25, 0.5)
     )
-    last_window: Literal["all", "sliding"] = Field("all", description="End on all rows, or where the window stops.")
+    last_window: Literal["all", "sliding"] = Field(
+        default="all", description="End on all rows, or where the window stops."
+    )
     shift_pressure: float = _option("P", "Search", "Selection pressure that moves the window.", default=20, gt=1)
     stop_pressure: float = _option("P", "Search", "Selection pressure that ends the last window.", default=200, gt=1)
-    success_ratio: float = Field(1.0, ge=0, le=1, description="The share of a generation that must beat its parents.")
-    comparison_factor: float = Field(1.0, ge=0, le=1, description="Beat the worse parent (0) or the better one (1).")
-    parents: tuple[Parents, Parents] = Field(("tournament", "random"), description="How each parent is drawn.")
-    tournament_size: int = Field(3, ge=1, description="Contestants in a tournament.")
-    elites: int = Field(1, ge=0, description="The best members, which pass to the next generation.")
-    crossover_rate: float = Field(0.3, ge=0, le=1, description="Children that cross; the others always mutate.")
-    mutation_rate: float = Field(0.15, ge=0, le=1, description="Crossed children that also mutate.")
-    archive_share: float = Field(0.1, ge=0, le=1, description="Extra children bred from the best of each size.")
-    racing: bool = Field(True, description="Drop a child once part of the window shows it to be behind.")
-    topology: Literal["ring", "complete", "random"] = Field("ring", description="Where migrants go.")
-    migration_interval: int = Field(10, ge=1, description="Epochs between migrations.")
-    migrants: int = Field(2, ge=0, description="Elites that an island receives in a migration.")
+    success_ratio: float = Field(
+        default=1.0, ge=0, le=1, description="The share of a generation that must beat its parents."
+    )
+    comparison_factor: float = Field(
+        default=1.0, ge=0, le=1, description="Beat the worse parent (0) or the better one (1)."
+    )
+    parents: tuple[Parents, Parents] = Field(default=("tournament", "random"), description="How each parent is drawn.")
+    tournament_size: int = Field(default=3, ge=1, description="Contestants in a tournament.")
+    elites: int = Field(default=1, ge=0, description="The best members, which pass to the next generation.")
+    crossover_rate: float = Field(default=0.3, ge=0, le=1, description="Children that cross; the others always mutate.")
+    mutation_rate: float = Field(default=0.15, ge=0, le=1, description="Crossed children that also mutate.")
+    archive_share: float = Field(default=0.1, ge=0, le=1, description="Extra children bred from the best of each size.")
+    racing: bool = Field(default=True, description="Drop a child once part of the window shows it to be behind.")
+    tuning: bool = Field(
+        default=True, description="Fit the constants inside promising children by Levenberg-Marquardt."
+    )
+    topology: Literal["ring", "complete", "random"] = Field(default="ring", description="Where migrants go.")
+    migration_interval: int = Field(default=10, ge=1, description="Epochs between migrations.")
+    migrants: int = Field(default=2, ge=0, description="Elites that an island receives in a migration.")
 
     engine: Literal["ray", "threads"] = _option(
         "ray|threads", "Machines", "Where the islands run. Default: ray.", default="threads"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from filelock import FileLock
 from numba.core.codegen import get_host_cpu_features
@@ -17,6 +18,9 @@ from numba.core.codegen import get_host_cpu_features
 from rayident.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a routine anew for each literal that it is called with, unless the number is passed through this.
+integer = cast(Callable[[Any], int], np.int64)
 
 CPU_FEATURES: str = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 _PACKAGE = Path(__file__).resolve().parent.parent

@@ -15,7 +15,7 @@ from rayident.evolution.windows import Window, plan_windows
 from rayident.evolution.workers import Workers
 from rayident.settings import Settings
 
-_FIRST_EPOCH_WORK, _EPOCH_GROWTH, _GROWING_EPOCHS = 4_000_000, 1.15, 28
+_FIRST_EPOCH_WORK, _EPOCH_GROWTH, _GROWING_EPOCHS = 8_000_000, 1.15, 24
 _BUDGET_SHARE_FOR_SLIDING = 0.3
 _EPOCHS_TO_SHRINK_AN_EXACT_FIT = 10
 

@@ -16,7 +16,7 @@ from rayident.evolution.windows import Window
 from rayident.settings import Settings
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 64, 1024
-_BATCH_WORK = 10_000_000  # bounds the time between two looks at the clock
+_BATCH_WORK = 20_000_000  # bounds the time between two looks at the clock
 _ATTEMPTS_TO_POPULATE = 20
 
 

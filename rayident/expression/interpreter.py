@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rayident.compiled import functions
 from rayident.compiled.blocks import BLOCK_ROWS, address, aligned_zeros, keep_first, like_first, repeat, store, traced
-from rayident.compiled.cache import kernel, routine
+from rayident.compiled.cache import integer, kernel, routine
 from rayident.compiled.lanes import INT64, Lanes, read, write
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
 from rayident.expression.postfix import ARITY, CODES, CONSTANT, VARIABLE, Nodes
@@ -110,15 +110,15 @@ def assemble(machine: Machine, nodes: Nodes, table: NDArray[Any]) -> int:
                 if held >= 0:
                     pending[held, 0], pending[held, 1] = address(scratch, used), 0
                     used += BLOCK_ROWS
-                    count = _emit(machine, count, np.int64(_STORE), held, held + 1)
-                count = _emit(machine, count, np.int64(_LOAD), height, height + 1)
+                    count = _emit(machine, count, integer(_STORE), held, held + 1)
+                count = _emit(machine, count, integer(_LOAD), height, height + 1)
                 held = height
                 pending[held, 0] = _IN_REGISTER
             count = _emit(machine, count, node.code * _MOST_ARGUMENTS + held - height, height, top)
             held = height
             pending[held, 0] = _IN_REGISTER
         height += 1
-    return count if held >= 0 else _emit(machine, count, np.int64(_LOAD), count, height)
+    return count if held >= 0 else _emit(machine, count, integer(_LOAD), count, height)
 
 
 @routine
@@ -143,5 +143,5 @@ def evaluate(machine: Machine, nodes: Nodes, table: NDArray[Any], rows: int, out
     stop = len(nodes)
     for tree in range(len(out) - 1, -1, -1):
         start = stop - nodes[stop - 1].length
-        run(machine, assemble(machine, nodes[start:stop], table), np.int64(0), rows, out[tree])
+        run(machine, assemble(machine, nodes[start:stop], table), integer(0), rows, out[tree])
         stop = start

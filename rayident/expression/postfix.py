@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from rayident.compiled.cache import routine
 from rayident.expression.operators import OPERATORS
 from rayident.expression.tree import Call, Tree, walk
 
@@ -49,3 +50,30 @@ def unflatten(nodes: Nodes, variables: Sequence[Tree]) -> list[Tree]:
             operator = OPERATORS[code - FIRST_OPERATOR]
             trees[-operator.arity :] = [Call(operator, tuple(trees[-operator.arity :]))]
     return trees
+
+
+@routine
+def copy_nodes(source: Nodes, target: Nodes, at: int) -> int:
+    """Write `source` into `target` from index `at` on, and return the index after it."""
+    for index in range(len(source)):
+        target[at + index] = source[index]
+    return at + len(source)
+
+
+@routine
+def append(nodes: Nodes, stop: int, code: int, value: float) -> int:
+    """Add a node, which takes the trees before it as its arguments."""
+    length = 1
+    for _ in range(ARITY[code]):
+        length += nodes[stop - length].length
+    nodes[stop].code, nodes[stop].length, nodes[stop].value = code, length, value
+    return stop + 1
+
+
+@routine
+def argument_of(nodes: Nodes, root: int, position: int) -> tuple[int, int]:
+    """Where one of an operator's arguments starts and stops."""
+    stop = root
+    for _ in range(ARITY[nodes[root].code] - 1 - position):
+        stop -= nodes[stop - 1].length
+    return stop - nodes[stop - 1].length, stop

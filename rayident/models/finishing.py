@@ -18,6 +18,8 @@ from rayident.models.model import Model
 from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
+_TRUST_IN_VALIDATION = 0.632  # as in the .632 bootstrap: the steadier training error gets the rest
+_LEAST_COST_OF_SIZE = 0.0001
 _ROUNDING = 1e-7  # of the constant model's error; below it, the smaller model wins
 
 
@@ -26,7 +28,7 @@ class Candidate:
     draft: Model  # fitted to the training rows alone
     model: Model  # fitted to the validation rows too
     residual: float  # of least squares on the search's targets
-    miss: float  # of the draft on the validation rows, or on the training rows if there are none
+    miss: float  # the draft's estimated error on new rows
 
 
 class Finisher:
@@ -46,9 +48,12 @@ class Finisher:
         basis = Basis(values[:, :trained])
         weights = self.head.fit(basis, target[:trained])
         residual = float(root_mean_square(basis.least_squares(self.search_targets)[1].ravel()))
-        judged = slice(trained if len(self.dataset.judged) else 0, None)
         with np.errstate(over="ignore", invalid="ignore"):
-            miss = self.head.miss(weights.apply(values[:, judged]), target[judged])
+            outputs = weights.apply(values)
+            miss = self.head.miss(outputs[:, :trained], target[:trained])
+            if len(self.dataset.judged):
+                unseen = self.head.miss(outputs[:, trained:], target[trained:])
+                miss = math.hypot(math.sqrt(_TRUST_IN_VALIDATION) * unseen, math.sqrt(1 - _TRUST_IN_VALIDATION) * miss)
         draft = self._model(weights, terms)
         model = self._model(self.head.fit(Basis(values), target), terms) if len(self.dataset.judged) else draft
         return Candidate(draft, model, residual, miss) if math.isfinite(miss) else None
@@ -62,8 +67,8 @@ class Finisher:
                 model = self.with_errors(candidate)
                 if not any(errors and errors.undefined_rows for errors in (model.train, model.validation)):
                     front.append((candidate, model))
-        # Errors on the training rows flatter large models, so there each unit of size must save twice as much.
-        cost_of_size = self.parsimony / 2 if len(self.dataset.judged) else self.parsimony
+        rows = len(self.dataset.searched)
+        cost_of_size = max(1 / rows, _LEAST_COST_OF_SIZE) if len(self.dataset.judged) else self.parsimony
         floor = _ROUNDING * front[0][0].miss
         chosen = min(front, key=lambda pair: (pair[0].miss + floor) * math.exp(cost_of_size * pair[1].size))[1]
         return chosen, [model for _, model in front]

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.compiled.blocks import BLOCK_ROWS, add_products, aligned_zeros, load, repeat, total
-from rayident.compiled.cache import routine
+from rayident.compiled.cache import integer, routine
 
-SLOTS = 64  # at least twice the most terms of a genome
+SLOTS = 64
+MOST_TERMS = SLOTS // 2  # of one genome, with their derivatives
 _HINTS = 1024
 _LANES = 32
 
@@ -23,6 +24,7 @@ class Bank(NamedTuple):
     last_used: NDArray[np.int32]
     evaluated: NDArray[np.int64]  # how many rungs of each slot's values there are
     paired: NDArray[np.int8]  # how many rungs of the products of two slots there are
+    spans: NDArray[np.float64]  # of each slot's interval, or NaN until it is asked for
     values: NDArray[np.float32]  # (slot, row of the window)
     products: NDArray[np.float64]  # (rung, slot, slot), summed from the window's start to the rung's end
     moments: NDArray[np.float64]  # (rung, slot, target) likewise; the last target is the column of ones
@@ -36,6 +38,7 @@ def new_bank(rows: int, rungs: int, targets: int) -> Bank:
         np.zeros(SLOTS, np.int32),
         np.zeros(SLOTS, np.int64),
         np.zeros((SLOTS, SLOTS), np.int8),
+        np.zeros(SLOTS),
         aligned_zeros((SLOTS, stride), np.float32),
         np.zeros((rungs, SLOTS, SLOTS)),
         np.zeros((rungs, SLOTS, targets + 1)),
@@ -52,13 +55,13 @@ def clear(bank: Bank) -> None:
 def slot_of(bank: Bank, key: np.uint64, now: int) -> int:
     """The slot of a term. A new one displaces the term that has been idle for longest."""
     hint = key % np.uint64(_HINTS)
-    slot = np.int64(bank.hints[hint])
+    slot = integer(bank.hints[hint])
     if bank.keys[slot] != key:
         oldest = np.int32(2**31 - 1)
         for index in range(SLOTS):
             oldest = min(oldest, np.int32(bank.last_used[index] * SLOTS + index))
         slot = oldest % SLOTS
-        bank.keys[slot], bank.hints[hint], bank.evaluated[slot] = key, slot, 0
+        bank.keys[slot], bank.hints[hint], bank.evaluated[slot], bank.spans[slot] = key, slot, 0, np.nan
         for other in range(SLOTS):
             bank.paired[slot, other] = bank.paired[other, slot] = 0
     bank.last_used[slot] = now

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rayident.compiled.cache import kernel, routine
-from rayident.expression.postfix import ARITY, CONSTANT, END, VARIABLE, Nodes
-from rayident.problems.formulas.genome import INTERCEPT_SIZE, copy_nodes, find_terms, term_size
+from rayident.compiled.cache import integer, kernel, routine
+from rayident.expression.postfix import ARITY, CONSTANT, END, VARIABLE, Nodes, argument_of, copy_nodes
+from rayident.problems.formulas.genome import INTERCEPT_SIZE, find_terms, term_size
 from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, wrap
 
 # What a mutation does, and how often.
@@ -87,7 +87,7 @@ def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: 
     if how == _DROP_TERM:
         return 0
     if how == _ADOPT:
-        return copy_nodes(gift, term, np.int64(0))
+        return copy_nodes(gift, term, integer(0))
     if how == _TUNE_CONSTANT and _tune_constant(rng, term[:length]):
         return length
     start, stop = (0, length) if how == _NEW_TERM or rng.random() < 0.25 else _random_subtree(rng, term[:length])
@@ -95,18 +95,15 @@ def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: 
         _change_node(rng, grammar, term, stop - 1)
         return length
     if how == _GRAFT:
-        return _splice(bench, length, start, stop, copy_nodes(gift, piece, np.int64(0)))
+        return _splice(bench, length, start, stop, copy_nodes(gift, piece, integer(0)))
     if how == _DELETE_NODE and stop - start > 1:
-        argument = stop - 1
-        for _ in range(below(rng, ARITY[term[stop - 1].code])):
-            argument -= term[argument - 1].length
-        kept = term[argument - term[argument - 1].length : argument]
-        return _splice(bench, length, start, stop, copy_nodes(kept, piece, np.int64(0)))
+        first, last = argument_of(term, stop - 1, below(rng, ARITY[term[stop - 1].code]))
+        return _splice(bench, length, start, stop, copy_nodes(term[first:last], piece, integer(0)))
 
     wraps = 1
     if how in (_NEW_TERM, _REPLACE_SUBTREE):
-        length = _splice(bench, length, start, stop, append_variable(rng, grammar, piece, np.int64(0)))
-        stop, wraps = start + 1, below(rng, np.int64(3))
+        length = _splice(bench, length, start, stop, append_variable(rng, grammar, piece, integer(0)))
+        stop, wraps = start + 1, below(rng, integer(3))
     for _ in range(wraps):
         grown = wrap(rng, grammar, probe, term[start:stop], gift[: len(gift) * (how == _COMBINE)], piece)
         length, stop = _splice(bench, length, start, stop, grown), start + grown
@@ -133,7 +130,7 @@ def _assemble_child(
     rules: Rules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes
 ) -> None:
     """The new term, then as many of the parent's as fit: the least useful ones stand last and make room."""
-    stop, terms, size = copy_nodes(term, child, np.int64(0)), int(len(term) > 0), INTERCEPT_SIZE
+    stop, terms, size = copy_nodes(term, child, integer(0)), int(len(term) > 0), INTERCEPT_SIZE
     if terms:
         size += term_size(term, rules.input_sizes)
     for index in range(len(bounds) - 1):
@@ -162,10 +159,10 @@ def breed(
         parent, donor = genomes[parents[0, child]], genomes[parents[1, child]]
         if child == 0 or parents[0, child] != parents[0, child - 1]:
             terms = find_terms(parent, bounds)
-        length, omit = np.int64(0), -1
+        length, omit = integer(0), -1
         for _ in range(_ATTEMPTS):
             chosen = below(rng, terms)
-            length = copy_nodes(parent[bounds[chosen] : bounds[min(chosen + 1, terms)]], bench.term, np.int64(0))
+            length = copy_nodes(parent[bounds[chosen] : bounds[min(chosen + 1, terms)]], bench.term, integer(0))
             crosses = terms > 0 and rng.random() < rules.crossover_rate
             mutates = not crosses or rng.random() < rules.mutation_rate
             omit = chosen if rng.random() > _KEEP_ORIGINAL_TERM else -1

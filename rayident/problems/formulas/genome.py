@@ -42,11 +42,3 @@ def term_size(term: Nodes, input_sizes: NDArray[np.int64]) -> int:
     for node in term:
         size += input_sizes[int(node.value)] if node.code == VARIABLE else SIZE[node.code]
     return size
-
-
-@routine
-def copy_nodes(source: Nodes, target: Nodes, at: int) -> int:
-    """Write `source` into `target` from index `at` on, and return the index after it."""
-    for index in range(len(source)):
-        target[at + index] = source[index]
-    return at + len(source)

@@ -11,11 +11,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from rayident.compiled.blocks import BLOCK_ROWS
-from rayident.compiled.cache import routine
+from rayident.compiled.cache import integer, routine
 from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.operators import ALIKE, ANY, OPERATORS, PLACEHOLDERS, UNIT
-from rayident.expression.postfix import ARITY, CODES, CONSTANT, FIRST_OPERATOR, VARIABLE, Nodes
-from rayident.problems.formulas.genome import copy_nodes
+from rayident.expression.postfix import ARITY, CODES, CONSTANT, FIRST_OPERATOR, VARIABLE, Nodes, append, copy_nodes
 
 _ADD, _SUB, _MUL = CODES["add"], CODES["sub"], CODES["mul"]
 _SCALES = np.array([[-1] * len(PLACEHOLDERS)] * FIRST_OPERATOR + [[*op.scales, -1, -1, -1][:4] for op in OPERATORS])
@@ -62,37 +61,27 @@ def sample(rng: Generator, probe: Probe, tree: Nodes) -> Sample:
 
 
 @routine
-def append(piece: Nodes, stop: int, code: int, value: float) -> int:
-    """Add a node, which takes the trees before it as its arguments."""
-    length = 1
-    for _ in range(ARITY[code]):
-        length += piece[stop - length].length
-    piece[stop].code, piece[stop].length, piece[stop].value = code, length, value
-    return stop + 1
-
-
-@routine
 def append_constant(piece: Nodes, stop: int, value: float) -> int:
-    return append(piece, stop, np.int64(CONSTANT), value)
+    return append(piece, stop, integer(CONSTANT), value)
 
 
 @routine
 def append_variable(rng: Generator, grammar: Grammar, piece: Nodes, stop: int) -> int:
-    return append(piece, stop, np.int64(VARIABLE), float(below(rng, grammar.inputs)))
+    return append(piece, stop, integer(VARIABLE), float(below(rng, grammar.inputs)))
 
 
 @routine
 def scale(piece: Nodes, stop: int, factor: float) -> int:
-    return append(piece, append_constant(piece, stop, factor), np.int64(_MUL), 0.0)
+    return append(piece, append_constant(piece, stop, factor), integer(_MUL), 0.0)
 
 
 @routine
 def shift(rng: Generator, piece: Nodes, stop: int, values: Sample) -> int:
     """Move the last tree so that it crosses zero, or by a random amount of its own magnitude."""
     if rng.random() < 0.5:
-        return append(piece, append_constant(piece, stop, values.middle), np.int64(_SUB), 0.0)
+        return append(piece, append_constant(piece, stop, values.middle), integer(_SUB), 0.0)
     offset = values.magnitude * np.exp(1.5 * rng.standard_normal() - 1)
-    return append(piece, append_constant(piece, stop, offset), np.int64(_ADD), 0.0)
+    return append(piece, append_constant(piece, stop, offset), integer(_ADD), 0.0)
 
 
 @routine
@@ -115,7 +104,7 @@ def wrap(rng: Generator, grammar: Grammar, probe: Probe, seed: Nodes, partner: N
     seed_position = below(rng, arity)
     if _SCALES[code, seed_position] == _ALIKE:
         seed_position -= 1
-    stop, previous, partner_waits = np.int64(0), Sample(0.0, 1.0), len(partner) > 0
+    stop, previous, partner_waits = integer(0), Sample(0.0, 1.0), len(partner) > 0
     for position in range(arity):
         need, start = _SCALES[code, position], stop
         if position == seed_position:

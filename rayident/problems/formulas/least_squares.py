@@ -22,7 +22,7 @@ class System(NamedTuple):
 
 def new_system(most_terms: int, targets: int) -> System:
     width = -(-(2 * most_terms + targets) // _LANES) * _LANES
-    return System(aligned_zeros((most_terms, width), np.float64), np.zeros(most_terms), np.zeros(most_terms))
+    return System(aligned_zeros((most_terms, width), np.float64), *np.zeros((2, most_terms)))
 
 
 @routine
@@ -37,13 +37,18 @@ def least_pivot(variance: float, square: float) -> float:
 
 
 @routine
-def eliminate(system: System, terms: int, targets: int, width: int) -> float:
-    """Eliminate within the first `width` columns, and return the sum of squares that the terms explain."""
+def eliminate(system: System, terms: int, targets: int, width: int, undamped: int, damping: float) -> float:
+    """Eliminate within the first `width` columns, and return the sum of squares that the terms explain.
+
+    The coefficients of all but the first `undamped` terms are held back by `damping`.
+    """
     matrix, stride = system.matrix, system.matrix.shape[1]
     explained = 0.0
     for term in range(terms):
         if not matrix[term, term] > system.least_pivots[term]:
             continue
+        if term >= undamped:
+            matrix[term, term] *= 1 + damping
         inverse = 1 / matrix[term, term]
         for target in range(terms, terms + targets):
             explained += matrix[term, target] ** 2 * inverse
@@ -56,12 +61,25 @@ def eliminate(system: System, terms: int, targets: int, width: int) -> float:
 
 
 @routine
+def back_substitute(system: System, terms: int, targets: int) -> None:
+    """After `eliminate`, turn the targets' columns into the terms' coefficients."""
+    matrix = system.matrix
+    for term in range(terms - 1, -1, -1):
+        for target in range(terms, terms + targets):
+            rest = matrix[term, target]
+            for later in range(term + 1, terms):
+                if matrix[later, target]:
+                    rest -= matrix[term, later] * matrix[later, target]
+            matrix[term, target] = rest / matrix[term, term] if matrix[term, term] > system.least_pivots[term] else 0.0
+
+
+@routine
 def weigh_terms(system: System, terms: int, targets: int) -> float:
     """Like `eliminate`, and also find each term's `worth`: how much less the others explain without it."""
     matrix, identity = system.matrix, terms + targets
     for term in range(terms):
         matrix[term, identity + term] = 1.0
-    explained = eliminate(system, terms, targets, identity + terms)
+    explained = eliminate(system, terms, targets, identity + terms, terms, 0.0)
     for term in range(terms):
         system.worth[term] = 0.0
         if not matrix[term, term] > system.least_pivots[term]:

@@ -12,21 +12,24 @@ from rayident.evolution.population import Population
 from rayident.evolution.problem import Effort, Genomes, Race
 from rayident.evolution.windows import Window
 from rayident.expression.interpreter import new_machine
+from rayident.expression.intervals import new_ranges
 from rayident.expression.operators import BY_NAME
 from rayident.expression.postfix import CODES, END, VARIABLE
-from rayident.problems.formulas import breeding, scoring
-from rayident.problems.formulas.bank import new_bank
+from rayident.problems.formulas import breeding, scoring, sums
+from rayident.problems.formulas.bank import MOST_TERMS, new_bank
 from rayident.problems.formulas.genome import NODE, Columns
 from rayident.problems.formulas.growing import MOST_NODES_ADDED, Grammar, Probe
 from rayident.problems.formulas.least_squares import new_system
+from rayident.problems.formulas.tuning import LONGEST_DERIVATIVE, new_tuner
 from rayident.settings import Settings
 
 _FIRST_RUNG_ROWS = 256
 _RACING_MARGIN = 0.1
+_RANGE_MARGIN = 0.1
 
 
 class FormulaProblem:
-    exact_error = 10 * scoring.ROUNDING_ERROR
+    exact_error = 10 * sums.ROUNDING_ERROR
 
     def __init__(self, table: NDArray[np.float32], input_sizes: Sequence[int], settings: Settings) -> None:
         """`table` is laid out as `Columns` describes, with targets whose variances add up to 1."""
@@ -47,7 +50,7 @@ class FormulaProblem:
 
         # A crossover and a mutation can grow a term far past the limit before it is checked.
         room = 4 * (settings.max_size + 2 * MOST_NODES_ADDED)
-        most_terms, machine = settings.max_terms, new_machine(room, np.float32)
+        most_terms, machine = settings.max_terms, new_machine(max(room, LONGEST_DERIVATIVE), np.float32)
         self.bench = breeding.Bench(
             np.zeros(room, NODE),
             np.zeros(room, NODE),
@@ -55,13 +58,17 @@ class FormulaProblem:
             np.zeros(room, np.int64),
         )
         self.probe = functools.partial(Probe, machine, table, aligned_zeros(BLOCK_ROWS, np.float32))
-        rows = table.shape[1]
-        self.workspace = scoring.Workspace(
+        rows = int(np.count_nonzero(table[-1]))
+        self.workspace = sums.Workspace(
+            self.columns,
             machine,
             new_bank(rows, len(self._rung_ends(rows)), len(self.targets)),
-            new_system(most_terms, len(self.targets)),
-            scoring.Terms(*np.zeros((3, most_terms + 1), np.int64), spare=np.zeros(settings.max_size, NODE)),
+            new_system(MOST_TERMS, len(self.targets)),
+            sums.Terms(*np.zeros((3, MOST_TERMS + 1), np.int64)),
+            np.zeros(len(sums.WORK_WEIGHTS), np.int64),
         )
+        self.tuner = new_tuner(settings.max_size)
+        self.ranges = new_ranges(_widened(table[: len(input_sizes), :rows]), settings.max_size, np.float32)
         self._course = functools.lru_cache(maxsize=2)(self._plan_course)
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
@@ -75,11 +82,12 @@ class FormulaProblem:
     def score(self, genomes: Genomes, window: Window, race: Race | None = None) -> tuple[Population, Effort]:
         course, count = self._course(window), len(genomes)
         errors = np.full((count, len(course.scatter)), np.inf)
-        counts = np.zeros(len(scoring.WORK_WEIGHTS), np.int64)
-        scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors, counts)
+        counts = self.workspace.counts
+        counts[:] = 0
+        scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors)
         race = race or Race(errors.copy(), np.full((1, errors.shape[1]), np.inf))
-        scoring.score(self.workspace, self.columns, course, genomes, race, scores)
-        effort = Effort(int((counts * scoring.WORK_WEIGHTS).sum()), int(counts[scoring.ROWS]))
+        scoring.score(self.workspace, course, self.tuner, self.ranges, genomes, race, scores)
+        effort = Effort(int((counts * sums.WORK_WEIGHTS).sum()) + sums.WORK_OF_A_BATCH, int(counts[sums.ROWS]))
         return Population(genomes, scores.sizes, scores.keys, errors), effort
 
     def shapes(self, genomes: Genomes) -> NDArray[np.float64]:
@@ -95,11 +103,28 @@ class FormulaProblem:
         doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if self.settings.racing else 0
         return [*(_FIRST_RUNG_ROWS << rung for rung in range(doublings)), rows]
 
-    def _plan_course(self, window: Window) -> scoring.Course:
+    def _plan_course(self, window: Window) -> sums.Course:
         ends = np.array(self._rung_ends(window.rows))
         targets = self.targets[:, window.start : window.stop]
         means = np.array([targets[:, :end].mean(axis=1, dtype=np.float64) for end in ends])
         scatter = [sum(row[:end].var(dtype=np.float64) for row in targets) * end for end in ends]
         margins = _RACING_MARGIN * np.sqrt(1 / ends - 1 / window.rows)
         bounds = window.start + np.append(0, ends)
-        return scoring.Course(bounds, means, np.array(scatter), margins, float(self.settings.parsimony))
+        return sums.Course(
+            bounds,
+            means,
+            np.array(scatter),
+            margins,
+            np.full(len(ends), np.inf),
+            float(self.settings.parsimony),
+            self.settings.tuning,
+        )
+
+
+def _widened(inputs: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Each input's range with a margin, which never gives it a sign that it has not had."""
+    low, high = inputs.min(axis=1).astype(float), inputs.max(axis=1).astype(float)
+    margin = _RANGE_MARGIN * (high - low)
+    below = np.where(low >= 0, np.minimum(margin, low / 2), margin)
+    above = np.where(high <= 0, np.minimum(margin, -high / 2), margin)
+    return np.column_stack([low - below, high + above])

@@ -1,0 +1,103 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rayident
+from examples.reactor import readings
+from tests.support import QUICK, by_numpy, process
+
+
+def renamed(names):
+    return dict(zip([*names, "y"], process().values(), strict=True))
+
+
+def rescaled(**changes):
+    return {name: changes.get(name, lambda x: x)(values) for name, values in process().items()}
+
+
+AWKWARD = {
+    "keywords": renamed(["E", "lambda", "t"]),
+    "functions": renamed(["exp", "flow rate (%)", "pi"]),
+    "huge": rescaled(a=lambda x: x * 1e20, b=lambda x: x * 1e20, y=lambda x: x * 1e20),
+    "tiny": rescaled(a=lambda x: x * 1e-20, b=lambda x: x * 1e-20, y=lambda x: x * 1e-20),
+    "both": rescaled(a=lambda x: x * 1e20, b=lambda x: x * 1e-20),
+    "offset": rescaled(a=lambda x: x + 1e9, y=lambda x: x + 1e9),
+}
+
+
+@pytest.mark.parametrize("columns", AWKWARD.values(), ids=AWKWARD)
+def test_the_printed_formula_is_the_model(columns):
+    result = rayident.fit(columns, "y", test=0.25, evaluations=60_000, seed=1)
+    measured = columns["y"][300:]
+    for model in [*result.front, result.linear]:
+        expected = by_numpy(model.formula, columns)
+        np.testing.assert_allclose(model.predict(columns), expected, rtol=1e-11)
+        assert model.test.rmse == pytest.approx(np.sqrt(np.mean((expected[300:] - measured) ** 2)), rel=1e-6, abs=0)
+        assert model.size <= 100
+    assert result.model.test.r2 > 0.9998
+
+
+def test_an_exact_law_ends_the_search_and_reads_well():
+    columns = process()
+    result = rayident.fit(columns | {"y": 1.5 + 2 * columns["a"] / columns["b"]}, "y", time_limit="10m", seed=1)
+    assert (result.stopped_by, result.model.formula) == ("exact", "1.5 + 2.0*a/b")
+
+
+def test_without_a_budget_pressure_ends_the_search():
+    result = rayident.fit(process(60), "y", population=20, seed=1)
+    assert (result.stopped_by, result.rows.validation, result.model.validation) == ("pressure", 0, None)
+    assert set(result.model.inputs) == {"a", "b"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"islands": 300}])
+def test_a_tiny_time_limit_still_gives_a_model(settings):
+    result = rayident.fit(process(3000), "y", time_limit="1ms", seed=1, **settings)
+    assert result.stopped_by == "time" and result.model.train.r2 > 0.5
+
+
+def test_changing_the_test_rows_does_not_change_the_model():
+    columns = process(3000)
+    changed = {name: np.append(values[:2400], 1e12 * values[2400:] - 7) for name, values in columns.items()}
+    first, second = (rayident.fit(table, "y", test=0.2, **QUICK) for table in (columns, changed))
+    assert [model.formula for model in first.front] == [model.formula for model in second.front]
+    assert first.model.formula == second.model.formula and first.model.test != second.model.test
+
+
+@pytest.mark.parametrize("labels", [[True, False], ["worn", "=ok", "broken"], [10, 20, 30, 40, 50]])
+def test_classification_with_the_users_labels(labels):
+    columns = process(1500)
+    product = columns["a"] * columns["b"]
+    columns["y"] = np.array(labels)[np.digitize(product, np.quantile(product, np.arange(1, len(labels)) / len(labels)))]
+    model = rayident.fit(columns, "y", task="classification", test=0.2, **QUICK).model
+    largest = np.argmax([by_numpy(text, columns) for text in model.formula.values()], axis=0)
+    assert list(map(str, model.predict(columns))) == [list(model.formula)[index] for index in largest]
+    assert model.test.accuracy == np.mean((model.predict(columns) == columns["y"])[1200:]) > 0.93
+
+
+def test_the_front_is_ordered_and_can_be_picked_from():
+    result = rayident.fit(readings(), "product", evaluations=150_000, seed=1)
+    sizes = [model.size for model in result.front]
+    assert sizes == sorted(set(sizes)) and sizes[0] == 1
+    assert result.pick(12).size == max(size for size in sizes if size <= 12)
+    assert set(result.model.inputs) == {"feed", "temperature", "pressure"}
+    assert result.model.validation.rmse < 0.15 < result.linear.validation.rmse
+
+
+def test_the_library_is_light_and_writes_nothing(tmp_path):
+    program = (
+        "import sys, rayident; assert not {'ray', 'numba'} & set(sys.modules)\n"
+        "rayident.fit({'x': range(20), 'y': range(20)}, 'y', evaluations=100); assert 'ray' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("scenario", range(1, 6))
+def test_the_papers_scenarios_run(public_data, scenario):
+    config = Path(__file__).parent.parent / f"examples/sliding-window-paper/scenario-{scenario}.toml"
+    result = rayident.fit(public_data / "papers/thyroid.csv", config=config, **QUICK)
+    assert (result.rows.train, result.rows.test) == (5760, 1440)
+    assert result.model.size <= 60 and result.model.test.accuracy > 0.931
