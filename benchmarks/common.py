@@ -1,11 +1,30 @@
 """What the benchmarks share: the data folder, pinning to one core, and printing tables."""
 
 import csv
+import multiprocessing
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow.csv
+
+COMMAND = str(Path(sys.executable).with_name("rayident"))
+
+
+class Outcome(NamedTuple):
+    train: float  # 1 - R2, in float64
+    test: float
+    size: int
+    search_seconds: float
+    seconds: float  # from the table in memory to the model
+
+
+def unexplained(predicted, measured):
+    share = np.mean((predicted - measured) ** 2) / np.var(measured)
+    return float(share) if np.isfinite(share) else np.inf
 
 
 def data_path(name):
@@ -29,6 +48,30 @@ def pin_to_one_core():
     if len(allowed) > 1:
         os.sched_setaffinity(0, {max(allowed)})
         os.execv(sys.executable, sys.orig_argv)
+
+
+def on_single_cores(job, cases, warm_up=None):
+    """Yield `job(*case)` for each case in turn. They run side by side, each with one core to itself."""
+    context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
+    free = context.Queue()
+    for core in cores:
+        free.put(core)
+    with ProcessPoolExecutor(len(cores), context, _take_core, (free, warm_up)) as pool:
+        yield from pool.map(job, *zip(*cases, strict=True))
+
+
+def _take_core(free, warm_up):
+    core = free.get()
+    for thread in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {core})
+    if warm_up:
+        warm_up()
+
+
+def load_formula_kernels():
+    import rayident
+
+    rayident.fit({"x": np.arange(50.0), "y": np.arange(50.0) ** 2}, "y", evaluations=100)
 
 
 def print_header(*cells):

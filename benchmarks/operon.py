@@ -1,30 +1,18 @@
 """Operon's search, in the two set-ups that did best in trials."""
 
 import time
-from typing import NamedTuple
 
 import numpy as np
 from pyoperon.sklearn import SymbolicRegressor
 
 import rayident
+from benchmarks.common import Outcome, unexplained
 
 SETUPS = {
     "wide": {"allowed_symbols": "add,sub,mul,aq,exp,logabs,sqrtabs,tanh,constant,variable", "optimizer_iterations": 1},
     "rational": {"allowed_symbols": "add,mul,aq,constant,variable", "optimizer_iterations": 5, "population_size": 500},
 }
 _FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "tanh", "abs")}
-
-
-class Outcome(NamedTuple):
-    train: float  # 1 - R2, in float64
-    test: float
-    size: int
-    seconds: float  # from the table in memory to the model
-
-
-def unexplained(predicted, measured):
-    share = np.mean((predicted - measured) ** 2) / np.var(measured)
-    return float(share) if np.isfinite(share) else np.inf
 
 
 def run_operon(setup, target, train, test, seconds, seed):
@@ -53,4 +41,4 @@ def run_operon(setup, target, train, test, seconds, seed):
         with np.errstate(all="ignore"):
             return unexplained(eval(formula, _FUNCTIONS | columns) * y.std() + y.mean(), table[target].to_numpy())
 
-    return Outcome(error_on(train), error_on(test), rayident.Model(formula=formula).size, spent)
+    return Outcome(error_on(train), error_on(test), rayident.Model(formula=formula).size, seconds, spent)

@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from rayident.evolution.host import Host
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.population import Population
 from rayident.evolution.windows import Window
+from rayident.evolution.workers import Workers
 from rayident.expression.evaluation import load_interpreter
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.printing import to_text
@@ -42,8 +44,7 @@ class FormulaSearch:
 
     def run(self, engine: Engine, settings: Settings, supervisor: Supervisor) -> dict[str, Any]:
         """The parts of a result that a formula search gives."""
-        build = functools.partial(_build_host, [size(variable) for variable in self.table.variables], settings)
-        with engine.workers(settings.workers or 1, build, self.table.arrow) as workers:
+        with self.workers(engine, settings) as workers:
             islands = Archipelago(workers, settings, self.table.rows, FormulaProblem.exact_error)
             for _ in supervisor.follow(islands, self._describe):
                 self._reserve_time(islands)
@@ -52,6 +53,10 @@ class FormulaSearch:
         model, front = self.finisher.choose(candidates)
         linear = self.finisher.linear_model(self.table.variables, self._correlations())
         return {"stopped_by": islands.stopped_by, "search": facts, "model": model, "front": front, "linear": linear}
+
+    def workers(self, engine: Engine, settings: Settings) -> AbstractContextManager[Workers]:
+        build = functools.partial(_build_host, [size(variable) for variable in self.table.variables], settings)
+        return engine.workers(settings.workers or 1, build, self.table.arrow)
 
     def _terms(self, genome: Nodes) -> list[Tree]:
         return unflatten(genome, self.table.variables)

@@ -124,7 +124,8 @@ def _usable_inputs(searched: Sample, settings: Settings) -> list[str]:
         raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
     wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names) - {""}
     wanted -= match_columns(settings.exclude, table) | {settings.target}
-    inputs, constant = [], []
+    inputs: list[str] = []
+    constant: list[str] = []
     for name in dict.fromkeys(table.names):
         if name in wanted:
             try:

@@ -18,7 +18,8 @@ class Host:
 
     def run_epoch(self, orders: Mapping[int, Orders]) -> tuple[dict[int, Report], float]:
         """Each island's report, and the seconds that they took together. An island is founded by its first orders."""
-        started, reports = time.monotonic(), {}
+        started = time.monotonic()
+        reports: dict[int, Report] = {}
         for number, own in orders.items():
             if number not in self.islands:
                 if reports and time.monotonic() - started > own.seconds:

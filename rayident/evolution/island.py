@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rayident.errors import RunError
 from rayident.evolution.archive import Archive
@@ -57,6 +58,12 @@ class Report:
 
 
 class Island:
+    population: Population  # best first
+    known_keys: NDArray[np.uint64]  # of the population and its offspring
+    made: int  # children in this generation
+    open_places: int  # in the next generation
+    lucky_places: int  # of those, the ones that need no success
+
     def __init__(self, problem: Problem, settings: Settings, number: int, window: Window) -> None:
         self.problem, self.settings, self.window = problem, settings, window
         self.rng = np.random.default_rng(np.random.SeedSequence(settings.seed, spawn_key=(number,)))

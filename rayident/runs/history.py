@@ -28,7 +28,7 @@ class History:
 
     def add(self, entries: list[Entry]) -> None:
         """Add one epoch's entries."""
-        if len(self._epochs) > 1 and not self._is_kept(*self._epochs[-2:], entries):
+        if len(self._epochs) > 1 and not self._is_kept(self._epochs[-2], self._epochs[-1], entries):
             self._epochs.pop()
         self._epochs.append(entries)
         while len(self._epochs) * len(entries) > MOST_ROWS and self._stride <= entries[0].epoch:

@@ -89,13 +89,14 @@ def test_the_private_ray_is_private_and_dies_with_the_command(tmp_path):
 
         address = next(word for member in family for word in member.cmdline() if word.startswith("--gcs-address="))
         stranger = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "wrong", "HOME": str(tmp_path)}
-        probe = f"import ray; ray._raylet.GcsClient({address.split('=')[1]!r}, cluster_id='{'1' * 56}').get_all_node_info(5)"
+        client = f"ray._raylet.GcsClient({address.split('=')[1]!r}, cluster_id='{'1' * 56}')"
+        probe = f"import ray; {client}.get_all_node_info(5)"
         refusal = subprocess.run(
             [sys.executable, "-c", probe], env=stranger, capture_output=True, text=True, timeout=60
         )
         assert "Authentication" in refusal.stderr
         left_behind = scratch_folder(family)
-    wait_until(lambda: all(map(is_gone, family)))
+    wait_until(lambda: all(map(is_gone, family)), seconds=30)  # Ray's agents alone would stay for a minute
 
     assert left_behind.exists()
     assert run("fit", tmp_path / "data.csv", "-t", "y", "--evaluations", 1000, cwd=tmp_path).returncode == 0

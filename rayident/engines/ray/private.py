@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ _LONGEST_ROOT = 19  # Ray's socket paths leave 37 characters for the whole folde
 
 @contextmanager
 def private_ray(cpus: int) -> Iterator[None]:
-    with private_settings(), _scratch_folder() as folder:
+    with private_settings(), _scratch_folder() as folder, _mortal_group():
         import ray
 
         try:
@@ -54,6 +55,7 @@ def private_settings() -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_process_group_cleanup_enabled": "0",  # keeps the workers in the group that dies with this process
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
@@ -65,6 +67,25 @@ def private_settings() -> Iterator[None]:
                 yield
     finally:
         _reread_environment()
+
+
+@contextmanager
+def _mortal_group() -> Iterator[None]:
+    """Start Ray's processes in a group that is killed when this process ends, however it ends.
+
+    Ray's own fate sharing misses the raylet's agents, which then spend a minute trying to report its death.
+    """
+    from ray._private import utils
+
+    share_fate = utils.set_kill_on_parent_death_linux
+    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard:
+
+        def join_group() -> None:
+            share_fate()
+            os.setpgid(0, guard.pid)
+
+        with mock.patch.object(utils, "set_kill_on_parent_death_linux", join_group):
+            yield
 
 
 def _reread_environment() -> None:

@@ -60,7 +60,7 @@ def slot_of(bank: Bank, key: np.uint64, now: int) -> int:
         oldest = np.int32(2**31 - 1)
         for index in range(SLOTS):
             oldest = min(oldest, np.int32(bank.last_used[index] * SLOTS + index))
-        slot = oldest % SLOTS
+        slot = integer(oldest % SLOTS)
         bank.keys[slot], bank.hints[hint], bank.evaluated[slot], bank.spans[slot] = key, slot, 0, np.nan
         for other in range(SLOTS):
             bank.paired[slot, other] = bank.paired[other, slot] = 0

@@ -1,0 +1,82 @@
+"""Ray: the gain from a second core, an actor's private memory, and the time to start."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import psutil
+
+from benchmarks.common import COMMAND, data_path
+from rayident import pipeline
+from rayident.data.search_table import as_matrix
+from rayident.engines.engine import open_engine
+from rayident.evolution.archipelago import Archipelago
+from rayident.formula_search import FormulaSearch
+from rayident.settings import Settings
+
+
+def fit_command(folder, *options):
+    data = data_path("regression/chemical_1_tower.csv.gz")
+    return [COMMAND, "fit", data, "-t", "target", "--seed", "1", "--out", tempfile.mkdtemp(dir=folder), *options]
+
+
+def scaling(folder):
+    searches = {}
+    for count in (1, 2):
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
+        command = ["taskset", "-c", cores, *fit_command(folder, "--evaluations", "6000000", "--json")]
+        search = searches[count] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["search"]
+        barriers = search["barrier_seconds"] / search["seconds"]
+        print(f"{search['workers']} workers: {search['seconds']:.1f} s, {barriers:.1%} of it at barriers")
+    assert searches[1]["rows_evaluated"] == searches[2]["rows_evaluated"], "the work was not the same"
+    print(f"Two cores are {searches[1]['seconds'] / searches[2]['seconds']:.2f} times as fast.")
+
+
+def private_megabytes(host, _):
+    """The sum reads every page. Pages that only this process has mapped so far would count as its own in `uss`."""
+    host.problem.columns.values.sum()
+    memory = psutil.Process().memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
+def memory(_):
+    values = np.random.default_rng(0).random((2500, 100_000))
+    data = {f"x{index}": column for index, column in enumerate(values)} | {"y": values[0] * values[1]}
+    asked = Settings(target="y", validation=0, engine="ray", workers=2, islands=2, evaluations=20_000)
+    dataset, settings = pipeline.plan(data, asked, None)
+    search = FormulaSearch(dataset, settings)
+    with open_engine(settings) as engine, search.workers(engine, settings) as workers:
+        for _ in Archipelago(workers, settings, search.table.rows, 0).search():
+            pass
+        private = max(workers.call(private_megabytes, [None, None]))
+    print(f"A table of {as_matrix(search.table.arrow).nbytes / 1e9:.2f} GB: an actor has {private:.0f} MB of its own.")
+
+
+def seconds_until(command, sign, **environment):
+    started, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, env=os.environ | environment, **pipes) as process:
+        seconds = next(time.perf_counter() - started for line in process.stdout if sign in line)
+        process.communicate()
+    return seconds
+
+
+def start_up(folder):
+    def first_epoch(*options, **environment):
+        return seconds_until(fit_command(folder, "--evaluations", "1000", *options), "evaluations/s", **environment)
+
+    print(f"--help: {statistics.median(seconds_until([COMMAND, '--help'], 'Usage') for _ in range(5)):.2f} s")
+    for engine in ("ray", "threads"):
+        seconds = statistics.median(first_epoch("--engine", engine) for _ in range(3))
+        print(f"First epoch on {engine}: {seconds:.1f} s")
+    print(f"The same with compiling: {first_epoch('--engine', 'threads', RAYIDENT_CACHE=folder):.1f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or ("scaling", "memory", "start_up"):
+            globals()[part](scratch)

@@ -1,0 +1,51 @@
+"""How many rows racing saves, and how often it drops a child that would have beaten its parents."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.common import print_header, print_row, regression_sets
+from rayident import pipeline
+from rayident.data.search_table import as_matrix
+from rayident.evolution.island import Island, Orders
+from rayident.evolution.windows import Window
+from rayident.formula_search import FormulaSearch
+from rayident.problems.formulas.problem import FormulaProblem
+from rayident.settings import Settings
+
+CHILDREN = 100_000
+
+
+class Audited(FormulaProblem):
+    """Scores each batch a second time with no early exit."""
+
+    winners = dropped = raced_rows = all_rows = 0
+
+    def score(self, genomes, window, race=None):
+        copies = genomes.copy()
+        scored, effort = super().score(genomes, window, race)
+        if race:
+            lenient = race._replace(thresholds=race.thresholds.copy(), records=race.records.copy())
+            lenient.thresholds[:, :-1] = lenient.records[:, :-1] = np.inf
+            full, full_effort = super().score(copies, window, lenient)
+            wins = full.errors < race.thresholds[:, -1]
+            self.winners += wins.sum()
+            self.dropped += (wins & np.isinf(scored.errors)).sum()
+            self.raced_rows, self.all_rows = self.raced_rows + effort.rows, self.all_rows + full_effort.rows
+        return scored, effort
+
+
+def main():
+    print_header("set", "rows searched", "share of the rows read", "share of the winners dropped")
+    for name, target, train, _ in regression_sets():
+        dataset, settings = pipeline.plan(train, Settings(target=target, seed=1, tuning=False), None)
+        table = FormulaSearch(dataset, settings).table
+        problem, window = Audited(as_matrix(table.arrow), [1] * len(table.variables), settings), Window(0, table.rows)
+        orders = replace(Orders(window, settings.stop_pressure, np.inf), children=CHILDREN)
+        Island(problem, settings, 0, window).run_epoch(orders)
+        shares = problem.raced_rows / problem.all_rows, problem.dropped / problem.winners
+        print_row(name, f"{table.rows:,}", *(f"{share:.0%}" for share in shares))
+
+
+if __name__ == "__main__":
+    main()
