@@ -1,14 +1,18 @@
 """What the benchmarks share: the data folder, pinning to one core, and printing tables."""
 
+import contextlib
 import csv
 import multiprocessing
 import os
 import sys
+import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import pyarrow.csv
 
 COMMAND = str(Path(sys.executable).with_name("rayident"))
@@ -72,6 +76,34 @@ def load_formula_kernels():
     import rayident
 
     rayident.fit({"x": np.arange(50.0), "y": np.arange(50.0) ** 2}, "y", evaluations=100)
+
+
+def fastest(action, repeats=7):
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        action()
+        seconds.append(time.perf_counter() - started)
+    return min(seconds)
+
+
+def family_megabytes(process):
+    """The memory of a process and all that it has started, by name. A shared page is split among its users."""
+    sizes = Counter()
+    with contextlib.suppress(psutil.Error):
+        for member in (head := psutil.Process(process.pid), *head.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):
+                sizes[member.name().split(".")[0]] += member.memory_full_info().pss / 1e6
+    return sizes
+
+
+def peak_megabytes(process):
+    """Wait for the process to end."""
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, family_megabytes(process).total())
+        time.sleep(0.3)
+    return peak
 
 
 def print_header(*cells):

@@ -11,12 +11,14 @@ import time
 import numpy as np
 import psutil
 
-from benchmarks.common import COMMAND, data_path
+from benchmarks.common import COMMAND, data_path, print_header, print_row
 from rayident import pipeline
 from rayident.data.search_table import as_matrix
 from rayident.engines.engine import open_engine
 from rayident.evolution.archipelago import Archipelago
 from rayident.formula_search import FormulaSearch
+from rayident.interrupts import Interrupts
+from rayident.search import Supervisor
 from rayident.settings import Settings
 
 
@@ -25,16 +27,27 @@ def fit_command(folder, *options):
     return [COMMAND, "fit", data, "-t", "target", "--seed", "1", "--out", tempfile.mkdtemp(dir=folder), *options]
 
 
+def searches(folder, *placements):
+    """Run one search for each (cores, islands), all at once. Each island has the same work."""
+    running = []
+    for cores, islands in placements:
+        options = ("--islands", str(islands), "--population", "200", "--evaluations", str(600_000 * islands), "--json")
+        command = ["taskset", "-c", ",".join(map(str, cores)), *fit_command(folder, *options)]
+        running.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+    return [json.loads(process.communicate()[0])["search"] for process in running]
+
+
 def scaling(folder):
-    searches = {}
-    for count in (1, 2):
-        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
-        command = ["taskset", "-c", cores, *fit_command(folder, "--evaluations", "6000000", "--json")]
-        search = searches[count] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["search"]
-        barriers = search["barrier_seconds"] / search["seconds"]
-        print(f"{search['workers']} workers: {search['seconds']:.1f} s, {barriers:.1%} of it at barriers")
-    assert searches[1]["rows_evaluated"] == searches[2]["rows_evaluated"], "the work was not the same"
-    print(f"Two cores are {searches[1]['seconds'] / searches[2]['seconds']:.2f} times as fast.")
+    """Two separate halves show what the machine's second core is worth without any barrier between the two."""
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    print_header("one core, s", "two cores, s", "gain", "share at barriers", "gain of two separate halves")
+    for _ in range(3):
+        (one,), (two,) = searches(folder, ([first], 8)), searches(folder, ([first, second], 8))
+        assert one["rows_evaluated"] == two["rows_evaluated"], "the work was not the same"
+        halves = max(half["seconds"] for half in searches(folder, ([first], 4), ([second], 4)))
+        figures = one["seconds"], two["seconds"], one["seconds"] / two["seconds"]
+        barriers = two["barrier_seconds"] / two["seconds"]
+        print_row(*(f"{figure:.2f}" for figure in figures), f"{barriers:.1%}", f"{one['seconds'] / halves:.2f}")
 
 
 def private_megabytes(host, _):
@@ -47,10 +60,10 @@ def private_megabytes(host, _):
 def memory(_):
     values = np.random.default_rng(0).random((2500, 100_000))
     data = {f"x{index}": column for index, column in enumerate(values)} | {"y": values[0] * values[1]}
-    asked = Settings(target="y", validation=0, engine="ray", workers=2, islands=2, evaluations=20_000)
-    dataset, settings = pipeline.plan(data, asked, None)
-    search = FormulaSearch(dataset, settings)
-    with open_engine(settings) as engine, search.workers(engine, settings) as workers:
+    asked = Settings(target="y", validation=0, select="off", engine="ray", workers=2, islands=2, evaluations=20_000)
+    _, dataset, settings = pipeline.plan("fit", data, asked)
+    search = FormulaSearch(dataset, dataset.candidates.variables, Supervisor(settings, Interrupts(), None))
+    with open_engine(settings) as engine, search.workers(engine) as workers:
         for _ in Archipelago(workers, settings, search.table.rows, 0).search():
             pass
         private = max(workers.call(private_megabytes, [None, None]))

@@ -1,12 +1,11 @@
 """The float32 interpreter against Operon's EvaluateTrees, on one core and the same finite trees."""
 
 import statistics
-import time
 
 import numpy as np
 import pyoperon
 
-from benchmarks.common import pin_to_one_core, print_header, print_row
+from benchmarks.common import fastest, pin_to_one_core, print_header, print_row
 from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
 from rayident.expression import interpreter
 from rayident.expression.evaluation import evaluate
@@ -17,7 +16,7 @@ from rayident.expression.tree import Call, call
 ARITHMETIC = ["add", "sub", "mul", "div"]
 OPERATOR_SETS = {"arithmetic": ARITHMETIC, "transcendental": [*ARITHMETIC, "exp", "log", "sin", "cos", "tanh", "sqrt"]}
 NAMES = [f"x{index}" for index in range(10)]
-TREES, LARGEST, REPEATS = 200, 50, 7
+TREES, LARGEST = 200, 50
 
 
 def random_tree(rng, operators, nodes):
@@ -51,15 +50,6 @@ def operon_nodes(tree, hashes):
     node = pyoperon.Node.Variable(1.0)
     node.HashValue = hashes[tree]
     return [node]
-
-
-def fastest(action):
-    seconds = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        action()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
 
 
 def compare(operators, rows):

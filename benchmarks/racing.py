@@ -1,15 +1,13 @@
 """How many rows racing saves, and how often it drops a child that would have beaten its parents."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from benchmarks.common import print_header, print_row, regression_sets
 from rayident import pipeline
-from rayident.data.search_table import as_matrix
+from rayident.data.search_table import as_matrix, build_search_table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
-from rayident.formula_search import FormulaSearch
+from rayident.models.heads import Regression
 from rayident.problems.formulas.problem import FormulaProblem
 from rayident.settings import Settings
 
@@ -38,10 +36,11 @@ class Audited(FormulaProblem):
 def main():
     print_header("set", "rows searched", "share of the rows read", "share of the winners dropped")
     for name, target, train, _ in regression_sets():
-        dataset, settings = pipeline.plan(train, Settings(target=target, seed=1, tuning=False), None)
-        table = FormulaSearch(dataset, settings).table
+        _, dataset, settings = pipeline.plan("fit", train, Settings(target=target, seed=1, tuning=False))
+        targets = Regression().search_targets(dataset.searched.target)
+        table = build_search_table(dataset.searched, dataset.candidates.variables, targets)
         problem, window = Audited(as_matrix(table.arrow), [1] * len(table.variables), settings), Window(0, table.rows)
-        orders = replace(Orders(window, settings.stop_pressure, np.inf), children=CHILDREN)
+        orders = Orders(window, settings.stop_pressure, np.inf, children=CHILDREN)
         Island(problem, settings, 0, window).run_epoch(orders)
         shares = problem.raced_rows / problem.all_rows, problem.dropped / problem.winners
         print_row(name, f"{table.rows:,}", *(f"{share:.0%}" for share in shares))

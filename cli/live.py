@@ -49,8 +49,10 @@ def _status(progress: Progress) -> str:
         return datetime.timedelta(seconds=round(seconds))
 
     left = progress.seconds_left
+    timing = f"{clock(progress.seconds)} spent" if left is None else f"{clock(left)} left"
+    if progress.window is None:
+        return f"{timing} | {progress.stage}"
     return (
-        f"{f'{clock(progress.seconds)} spent' if left is None else f'{clock(left)} left'} | "
-        f"window {progress.window[0]}:{progress.window[1]} of {progress.rows} | pressure {progress.pressure:.1f} | "
-        f"{progress.evaluations / progress.seconds:,.0f} evaluations/s | error (1 - R2) {progress.best_error:.4g}"
+        f"{timing} | {progress.stage} | window {progress.window[0]}:{progress.window[1]} of {progress.rows} | "
+        f"pressure {progress.pressure:.1f} | {progress.rate:,.0f} evaluations/s | error {progress.best_error:.4g}"
     )

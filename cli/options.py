@@ -14,6 +14,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 Pick = Annotated[
     int | None, typer.Option(metavar="SIZE", help="Take the run's best model of at most this size, not the chosen one.")
 ]
+Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="CSV or Parquet files with the same columns.")]
+Out = Annotated[Path | None, typer.Option(metavar="RUN", help="A new folder. Default: one under runs/.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the rows, inputs and settings, and stop.")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="A file with any of the settings. Options win over it.")
 ]
@@ -24,7 +27,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
     annotations = typing.get_type_hints(command, include_extras=True)
     for name, field in Settings.model_fields.items():
-        if extra := typing.cast(dict[str, Any], field.json_schema_extra):
+        extra = typing.cast(dict[str, Any], field.json_schema_extra)
+        if extra and extra["only"] in (None, command.__name__):
             flags = [f"--{name.replace('_', '-')}", *(["-t"] if name == "target" else [])]
             option = typer.Option(
                 *flags, metavar=extra["metavar"], help=field.description, rich_help_panel=extra["group"]

@@ -29,7 +29,8 @@ def predict(
 
     if out and out.exists() and any(source.exists() and out.samefile(source) for source in (data, *files_of(model))):
         raise InputError(f"{out} is an input of this command and would be lost. Give another --out.")
-    cells = [_to_cell(answer) for answer in load_model(model, pick).predict(data).tolist()]
+    loaded = load_model(model, pick)
+    cells = [_to_cell(answer) for answer in loaded.predict(data).tolist()]
     if out is None:
         _write(cells, sys.stdout)
     else:
@@ -38,7 +39,9 @@ def predict(
                 _write(cells, file)
         except OSError as error:
             raise InputError(f"Cannot write {out}: {error.strerror}.") from None
-    if undefined := cells.count(None):
+    if loaded.history:
+        tell(f"The first {loaded.history:,} rows only serve as history for the lags. Their predictions are empty.")
+    if undefined := cells[loaded.history :].count(None):
         tell(f"The formula is undefined on {undefined:,} of {len(cells):,} rows. Their predictions are empty.")
 
 

@@ -13,7 +13,7 @@ def show(
     pick: Pick = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a run's models."""
+    """Print a run's models or inputs."""
     from rayident.runs.folder import load_result
 
     from .summary import print_result

@@ -7,6 +7,7 @@ from rayident.models.scores import ClassErrors, Errors
 from rayident.runs.folder import result_json
 from rayident.runs.result import Result, RowCounts
 
+from .selection import print_selection
 from .terminal import figure, print_table, printable
 
 _PARTS = ("train", "validation", "test")
@@ -25,19 +26,18 @@ def print_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(result_json(result), end="")
         return
-    _print_front(result)
-    print_model(result.model, "Chosen model")
-    rivals = {"linear model": result.linear, "commonest class": result.front[0] if result.model.labels else None}
-    _print_errors_beside(result.model, {name: model for name, model in rivals.items() if model})
-    if not result.rows.validation:
-        print("No rows were kept for validation, so the model was chosen by its training error and its size.")
-    if not result.rows.test:
-        print("There was no independent test. Give --test to see how the model does on rows that it has never met.")
+    if result.selection:
+        print_selection(result.selection, in_full=not result.model)
+    if result.model:
+        _print_formulas(result, result.model)
     search = result.search
-    print(f"\n{describe_rows(result.rows)}")
+    ending = (
+        "all subsets were tried" if result.stopped_by == "exact" and not result.model else _STOPPED[result.stopped_by]
+    )
+    print(describe_rows(result.rows))
     print(
         f"Search: {search.evaluations:,} evaluations in {search.seconds:.1f} s on {search.islands} islands and "
-        f"{search.workers} workers ({search.engine}), seed {search.seed}. It ended as {_STOPPED[result.stopped_by]}."
+        f"{search.workers} workers ({search.engine}), seed {search.seed}. It ended as {ending}."
     )
     print(printable(f"Saved in {result.run}"))
 
@@ -87,16 +87,28 @@ def _figures(errors: Errors) -> dict[str, str]:
     }
 
 
-def _print_front(result: Result) -> None:
-    parts = _parts_of(result.model)
+def _print_formulas(result: Result, chosen: Model) -> None:
+    _print_front(result.front, chosen)
+    print_model(chosen, "Chosen model")
+    rivals = {"linear model": result.linear, "commonest class": result.front[0] if chosen.labels else None}
+    _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model})
+    if not result.rows.validation:
+        print("No rows were kept for validation, so the model was chosen by its training error and its size.")
+    if not result.rows.test:
+        print("There was no independent test. Give --test to see how the model does on rows that it has never met.")
+    print()
+
+
+def _print_front(front: list[Model], chosen: Model) -> None:
+    parts = _parts_of(chosen)
     measure = next(iter(_figures(parts["train"])))
     print(f"Models by size, with their {measure}. The chosen one has a star.")
-    rows = [["size", *parts, "inputs" if result.model.labels else "formula"]]
-    for model in result.front:
+    rows = [["size", *parts, "inputs" if chosen.labels else "formula"]]
+    for model in front:
         text = model.formula if isinstance(model.formula, str) else ", ".join(model.inputs)
         if len(text) > _LONGEST_FORMULA_IN_THE_TABLE:
             text = text[: _LONGEST_FORMULA_IN_THE_TABLE - 3] + "..."
-        star = "* " * (model.formula == result.model.formula)
+        star = "* " * (model.formula == chosen.formula)
         rows.append([f"{star}{model.size}", *(_figures(errors)[measure] for errors in _parts_of(model).values()), text])
     print_table(rows, left=[len(parts) + 1])
     print()

@@ -7,12 +7,18 @@ from rayident.errors import InputError, Interrupted, RunError
 
 if TYPE_CHECKING:
     from rayident.models.model import Model
-    from rayident.pipeline import fit
+    from rayident.pipeline import fit, select
     from rayident.runs.folder import load
     from rayident.runs.result import Result
 
-__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load"]
-_HOMES = {"Model": "models.model", "Result": "runs.result", "fit": "pipeline", "load": "runs.folder"}
+__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load", "select"]
+_HOMES = {
+    "Model": "models.model",
+    "Result": "runs.result",
+    "fit": "pipeline",
+    "select": "pipeline",
+    "load": "runs.folder",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,25 +1,66 @@
-"""The defaults that depend on the table, the budget or the machine."""
+"""The defaults that depend on the command, the table, the budget or the machine."""
 
 import math
 from pathlib import Path
+from typing import Any
 
 from rayident.data.dataset import Dataset
-from rayident.settings import Settings
+from rayident.errors import InputError
+from rayident.settings import Command, Settings
 
+MOST_CANDIDATES_WITHOUT_SELECTION = 50
 _FEWEST_ROWS_FOR_WINDOWS = 2_000
 _LEAST_PARSIMONY = 0.0005
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
+# A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
+_FOR_SUBSETS: dict[str, Any] = {
+    "population": 12,
+    "shift_pressure": 2.0,
+    "stop_pressure": 6.0,
+    "tournament_size": 2,
+    "crossover_rate": 0.8,
+    "mutation_rate": 1.0,
+    "archive_share": 0.0,
+}
+
+
+def for_command(settings: Settings, command: Command) -> Settings:
+    if command == "fit":
+        return settings
+    chosen = _FOR_SUBSETS | {"validation": 0.0, "population": max(_FOR_SUBSETS["population"], 2 * settings.elites)}
+    return settings.resolve(**chosen).model_copy(update={"select": "on"})
+
+
+def for_selection_in_a_fit(settings: Settings) -> Settings:
+    """A fit's own settings of the evolution are meant for its formulas."""
+    standard = {name: Settings.model_fields[name].default for name in ("elites", "success_ratio", "generations")}
+    return settings.model_copy(update=_FOR_SUBSETS | standard)
 
 
 def for_dataset(settings: Settings, dataset: Dataset) -> Settings:
-    rows = len(dataset.searched)
+    rows, candidates = len(dataset.searched), dataset.candidates
     # Validation rows weed out what is too large. Without them, size must pay for itself as in a description length.
     parsimony = 0.25 / rows if len(dataset.judged) else math.log(rows) / (2 * rows)
     settings = settings.resolve(parsimony=max(round(parsimony, 5), _LEAST_PARSIMONY))
     if len(dataset.train) + len(dataset.validation) < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
-    test = str(Path(settings.test).absolute()) if isinstance(settings.test, str) else settings.test
-    return settings.model_copy(update={"task": dataset.task, "inputs": (*dataset.inputs,), "exclude": (), "test": test})
+    if settings.criterion == "paper" and not dataset.labels and not dataset.searched.target.all():
+        raise InputError(
+            f"The target {dataset.target!r} is 0 in some rows, where the paper's percentage error is undefined. "
+            "Use --criterion cv."
+        )
+    wants_selection = (
+        len(candidates.variables) > MOST_CANDIDATES_WITHOUT_SELECTION or settings.require or settings.max_inputs
+    )
+    found = {
+        "task": dataset.task,
+        "inputs": (*candidates.columns,),
+        "exclude": () if candidates.columns else ("*",),
+        "require": (*candidates.required,),
+        "select": settings.select if settings.select != "auto" else "on" if wants_selection else "off",
+        "test": str(Path(settings.test).absolute()) if isinstance(settings.test, str) else settings.test,
+    }
+    return settings.model_copy(update=found)
 
 
 def for_machine(settings: Settings, cpus: int) -> Settings:

@@ -23,7 +23,7 @@ from rayident.expression.evaluation import load_interpreter
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import simplify
-from rayident.expression.tree import Tree, size
+from rayident.expression.tree import Tree, Variable, size
 from rayident.models.finishing import Finisher
 from rayident.problems.formulas.problem import FormulaProblem
 from rayident.search import Supervisor
@@ -37,26 +37,30 @@ _LARGEST_SHARE_FOR_THE_FINISH = 0.5
 
 
 class FormulaSearch:
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        _load_kernels()
-        self.finisher = Finisher(dataset, settings)
-        self.table = build_search_table(dataset.searched, dataset.inputs, self.finisher.search_targets)
+    def __init__(self, dataset: Dataset, variables: Sequence[Variable], supervisor: Supervisor) -> None:
+        self.supervisor, self.settings = supervisor, supervisor.settings
+        self.finisher = Finisher(dataset, self.settings)
+        self.table = build_search_table(dataset.searched, variables, self.finisher.search_targets)
 
-    def run(self, engine: Engine, settings: Settings, supervisor: Supervisor) -> dict[str, Any]:
-        """The parts of a result that a formula search gives."""
-        with self.workers(engine, settings) as workers:
-            islands = Archipelago(workers, settings, self.table.rows, FormulaProblem.exact_error)
-            for _ in supervisor.follow(islands, self._describe):
-                self._reserve_time(islands)
-            candidates = [self.finisher.finish(self._terms(genome)) for genome in _thinned(islands.harvest()).genomes]
-            facts = supervisor.facts(islands)
+    def run(self, engine: Engine) -> dict[str, Any]:
+        """The parts of a result that a formula search gives. Without inputs, the only model is a constant."""
+        found: dict[str, Any] = {}
+        candidates = []
+        if self.table.variables:
+            with self.workers(engine) as workers, self.supervisor.timing():
+                settings = self.supervisor.allowance(self.settings)
+                islands = Archipelago(workers, settings, self.table.rows, FormulaProblem.exact_error)
+                for _ in self.supervisor.follow("formulas", islands, self._describe):
+                    self._reserve_time(islands)
+                candidates = [self.finisher.finish(self._terms(each)) for each in _thinned(islands.harvest()).genomes]
+                found["stopped_by"] = islands.stopped_by
         model, front = self.finisher.choose(candidates)
         linear = self.finisher.linear_model(self.table.variables, self._correlations())
-        return {"stopped_by": islands.stopped_by, "search": facts, "model": model, "front": front, "linear": linear}
+        return found | {"model": model, "front": front, "linear": linear}
 
-    def workers(self, engine: Engine, settings: Settings) -> AbstractContextManager[Workers]:
-        build = functools.partial(_build_host, [size(variable) for variable in self.table.variables], settings)
-        return engine.workers(settings.workers or 1, build, self.table.arrow)
+    def workers(self, engine: Engine) -> AbstractContextManager[Workers]:
+        build = functools.partial(_build_host, [size(variable) for variable in self.table.variables], self.settings)
+        return engine.workers(self.settings.workers or 1, build, self.table.arrow)
 
     def _terms(self, genome: Nodes) -> list[Tree]:
         return unflatten(genome, self.table.variables)
@@ -79,7 +83,7 @@ class FormulaSearch:
         """How well each input alone fits the targets, up to a common factor."""
         inputs = as_matrix(self.table.arrow)[: len(self.table.variables), : self.table.rows]
         targets = self.finisher.search_targets
-        return np.array([np.square(targets @ column).sum() / column.var(dtype=float) for column in inputs])
+        return np.array([np.square(targets @ column).sum() / (column.var(dtype=float) or 1) for column in inputs])
 
 
 def _thinned(front: Population) -> Population:
@@ -97,12 +101,12 @@ def _thinned(front: Population) -> Population:
 
 
 def _build_host(input_sizes: Sequence[int], settings: Settings, table: pa.Table) -> Host:
-    _load_kernels()
+    load_kernels()
     return Host(FormulaProblem(as_matrix(table), input_sizes, settings), settings)
 
 
 @functools.cache
-def _load_kernels() -> None:
+def load_kernels() -> None:
     compile_once("formula search", _rehearse)
     load_interpreter()
 

@@ -13,6 +13,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import SEARCHABLE
 
+Command = Literal["fit", "select"]
+
 SETTINGS_FORMAT = 1
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
@@ -61,12 +63,23 @@ def _window(value: Any) -> Any:
     return start, step, largest
 
 
-def _option(metavar: str, group: str, description: str, **field: Any) -> Any:
+def _lags(value: Any) -> Any:
+    text = ":".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if not (match := re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", text.replace(" ", ""))):
+        raise ValueError("write the first and the last lag in rows, such as 0:10")
+    if int(match[1]) > int(match[2] or match[1]):
+        raise ValueError("the first lag cannot be above the last")
+    return match[1], match[2] or match[1]
+
+
+def _option(metavar: str, group: str, description: str, only: Command | None = None, **field: Any) -> Any:
     """A setting that is also an option of the command line."""
-    return Field(description=description, json_schema_extra={"metavar": metavar, "group": group}, **field)
+    extra: dict[str, Any] = {"metavar": metavar, "group": group, "only": "fit" if group == "Formulas" else only}
+    return Field(description=description, json_schema_extra=extra, **field)
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Lags = Annotated[tuple[int, int], BeforeValidator(_lags)]
 Parents = Literal["random", "roulette", "tournament"]
 
 
@@ -78,6 +91,10 @@ class Settings(BaseModel):
     target: str | None = _option("NAME", "Data", "The column to predict.", default=None)
     inputs: Names = _option("A,B", "Data", "The candidates: names, globs or @file. Default: all columns.", default=())
     exclude: Names = _option("A,B", "Data", "Columns to leave out: names, globs or @file.", default=())
+    lags: Lags = _option("0:10", "Data", "Earlier values of the inputs as candidates.", default=(0, 0))
+    target_lags: Lags | None = _option(
+        "1:10", "Data", "Earlier values of the target as candidates.", only="select", default=None
+    )
     task: Literal["regression", "classification"] | None = _option(
         "TASK", "Data", "regression or classification. Default: classification for text and booleans.", default=None
     )
@@ -108,6 +125,21 @@ class Settings(BaseModel):
         ge=0,
         lt=2**63,
     )
+
+    select: Literal["auto", "on", "off"] = _option(
+        "auto|on|off", "Selection", "Select inputs first. Default: if there are many.", only="fit", default="auto"
+    )
+    require: Names = _option("A,B", "Selection", "Candidates to keep: names, globs or @file.", default=())
+    max_inputs: int | None = _option("N", "Selection", "Most columns; their lags do not count.", default=None, ge=1)
+    criterion: Literal["cv", "paper"] = _option(
+        "cv|paper", "Selection", "How a subset is judged. Default: cv.", only="select", default="cv"
+    )
+    w: float = Field(default=0.8, gt=0, lt=1, description="The weight of the error in the paper's criterion.")
+    delta: float = Field(default=0.05, ge=1e-6, le=10, description="Its memberships' width, as a share of the range.")
+    trend: bool = Field(default=True, description="Under cv, the surface fits what a sparse polynomial leaves.")
+    screening: bool = Field(default=True, description="Screen candidates and their pairs, to guide the search.")
+    exhaustive_candidates: int = Field(default=8, ge=0, le=24, description="Up to so many, all subsets are tried.")
+    climber_bits: int = Field(default=4, ge=0, le=8, description="Candidates that the hill climber varies at once.")
 
     operators: Annotated[tuple[str, ...], BeforeValidator(_split)] = _option(
         "A,B",
@@ -174,10 +206,19 @@ class Settings(BaseModel):
                 raise ValueError(f"there is no operator {name!r}. {suggestion(name, SEARCHABLE)}")
         return tuple(dict.fromkeys(names))
 
+    @field_validator("target_lags")
+    @classmethod
+    def _check_target_lags(cls, lags: tuple[int, int] | None) -> tuple[int, int] | None:
+        if lags and not lags[0]:
+            raise ValueError("the target cannot predict itself, so its lags start at 1")
+        return lags
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if "population" in self.model_fields_set and self.elites >= self.population:
             raise ValueError(f"elites ({self.elites}) must be fewer than the population ({self.population})")
+        if self.select == "off" and (self.require or self.max_inputs):
+            raise ValueError("--require and --max-inputs steer the selection of inputs, but --select is off")
         if self.address and self.engine == "threads":
             raise ValueError("an address needs the ray engine, but the engine is threads")
         if self.success_ratio < 1 and not (self.has_budget or self.generations):

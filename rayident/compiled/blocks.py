@@ -11,12 +11,13 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
-from rayident.compiled.cache import CPU_FEATURES
+from rayident.compiled.cache import CPU_FEATURES, routine
 from rayident.compiled.lanes import FLOAT64, INT32, Lanes, broadcast, fma, read, where, write
 
 # Eight registers of float32: enough independent work to hide latencies, few enough to leave room for temporaries.
 BLOCK_ROWS = 128 if "+avx512f" in CPU_FEATURES else 64
 _CACHE_LINE = 64
+_DOT_LANES = 32
 
 
 class Block(types.Type):  # type: ignore[misc]
@@ -88,11 +89,18 @@ def repeat(builder: Any, number: Any, width: Any) -> Lanes:
     return broadcast(builder, number, width.constant)
 
 
+def within(block: Lanes, first: Any, last: Any) -> Lanes:
+    """A mask of the lanes from `first` to `last`."""
+    builder = block.builder
+    positions = Lanes(builder, ir.Constant(ir.VectorType(INT32, block.width), list(range(block.width))))
+    first, last = (broadcast(builder, builder.trunc(lane, INT32), block.width) for lane in (first, last))
+    return (positions >= first) & (positions <= last)
+
+
 @traced(like_first)
 def keep_first(builder: Any, block: Lanes, count: Any) -> Lanes:
     """The block with zeros from lane `count` on."""
-    positions = Lanes(builder, ir.Constant(ir.VectorType(INT32, block.width), list(range(block.width))))
-    return where(positions < broadcast(builder, builder.trunc(count, INT32), block.width), block, 0.0)
+    return where(within(block, count, count.type(block.width)), 0.0, block)
 
 
 @traced(like_first)
@@ -109,6 +117,15 @@ def total(builder: Any, block: Lanes) -> Any:
 @traced(lambda *_: types.intp)
 def address(builder: Any, array: Any, index: Any) -> Any:
     return builder.ptrtoint(builder.gep(array, [index]), cgutils.intp_t)
+
+
+@routine
+def dot(a: NDArray[np.float32], a_start: int, b: NDArray[np.float32], b_start: int, rows: int) -> float:
+    """The sum of products in float64, from flat indices on. `a` must be zero from `rows` to the end of the block."""
+    sums = repeat(0.0, _DOT_LANES)
+    for row in range(0, rows, _DOT_LANES):
+        sums = add_products(sums, load(a, a_start + row, _DOT_LANES), load(b, b_start + row, _DOT_LANES))
+    return total(sums)
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:

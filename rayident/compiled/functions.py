@@ -121,6 +121,14 @@ def _in_float32(function: Callable[..., Lanes]) -> Callable[..., Lanes]:
     return by_precision
 
 
+def rough_exp2(x: Lanes) -> Lanes:
+    """2**x to four digits, for float32 from -125 to 125."""
+    precision = _PRECISIONS[FLOAT32]
+    shifted = x + precision.rounder
+    fraction = _polynomial(x - (shifted - precision.rounder), np.exp2, 3, -0.5, 0.5)
+    return (fraction.bits() + (shifted.bits() << precision.mantissa_bits)).from_bits()
+
+
 def one_if(mask: Lanes, like: Lanes) -> Lanes:
     return where(mask, like.full(1.0), 0.0)
 

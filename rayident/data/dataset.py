@@ -1,16 +1,15 @@
 """A table made ready for a search: its target, its candidates and its splits. All bad data is refused here."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from rayident.data import splits
+from rayident.data.candidates import Candidates, find_candidates, history_needed, wanted_columns
 from rayident.data.labels import Label, read_classes
-from rayident.data.names import match_columns
 from rayident.data.sample import Rows, Sample
-from rayident.data.table import BadCell, Table
+from rayident.data.table import Table
 from rayident.errors import InputError, listing
 from rayident.settings import Settings
 
@@ -20,14 +19,12 @@ _FEWEST_ROWS_TO_VALIDATE = 100
 _MOST_VALUES_OF_A_CODE = 10
 _SPLIT_STREAM = 1  # keeps these random numbers apart from the search's
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Dataset:
     target: str
     labels: list[Label] | None  # of a classification
-    inputs: list[str]
+    candidates: Candidates
     train: Sample
     validation: Sample
     test: Sample
@@ -44,7 +41,7 @@ def prepare(data: Any, settings: Settings) -> Dataset:
     table = Table.read(data, as_text=[target] if target else [])
     if target is None:
         raise InputError(f"Name the column to predict with --target. The columns are {listing(table.names)}.")
-    rows = np.arange(table.rows)
+    columns, history, own_rows = wanted_columns(table, settings), history_needed(settings), table.rows
     if isinstance(settings.test, str):
         table = Table([*table.recordings, *Table.read(settings.test, as_text=[target]).recordings])
 
@@ -55,17 +52,21 @@ def prepare(data: Any, settings: Settings) -> Dataset:
             f"The target {target!r} has {len(labels):,} different labels, and the limit is {MOST_CLASSES}. "
             "If it is a measurement, give --task regression."
         )
+    if not len(rows := table.rows_after(history)):
+        raise InputError(f"There are too few rows: the lags alone take {history:,}.")
     everything = Sample(table, rows, table.numbers(target) if classes is None else classes)
 
     rng = np.random.default_rng([settings.seed, _SPLIT_STREAM])
-    test = everything.at(_test_rows(rng, rows, table, classes, settings))
-    known = everything.at(splits.without(rows, test.rows))
+    test = everything.at(_test_rows(rng, rows, own_rows, classes, settings))
+    known = everything.at(splits.without(rows, test.rows, history))
     _check_target(target, known)
     validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE
     if labels:
         _check_classes(labels, known, test, validates, settings)
-    validation = known.at(splits.block_share(rng, known.rows, settings.validation, classes) if validates else rows[:0])
-    train = known.at(splits.without(known.rows, validation.rows))
+    held_out = splits.block_share(rng, known.rows, settings.validation, classes, history) if validates else rows[:0]
+    validation, train = known.at(held_out), known.at(splits.without(known.rows, held_out, history))
+    if labels:
+        _check_classes(labels, train, test, False, settings)
 
     def capped(sample: Sample) -> Rows:
         share = settings.search_rows / max(len(sample), 1)
@@ -73,8 +74,8 @@ def prepare(data: Any, settings: Settings) -> Dataset:
 
     searched = train.at(rng.permutation(capped(train)) if settings.row_order == "random" else capped(train))
     _check_target(target, searched)
-    inputs = _usable_inputs(searched, settings)
-    return Dataset(target, labels, inputs, train, validation, test, searched, train.at(capped(validation)))
+    candidates = find_candidates(searched, columns, settings)
+    return Dataset(target, labels, candidates, train, validation, test, searched, train.at(capped(validation)))
 
 
 def _infer_task(table: Table, target: str) -> str:
@@ -89,11 +90,17 @@ def _infer_task(table: Table, target: str) -> str:
     return "regression"
 
 
-def _test_rows(rng: np.random.Generator, rows: Rows, table: Table, classes: splits.Classes, settings: Settings) -> Rows:
+def _test_rows(
+    rng: np.random.Generator, rows: Rows, own_rows: int, classes: splits.Classes, settings: Settings
+) -> Rows:
     if not isinstance(settings.test, float):
-        return np.arange(len(rows), table.rows)
+        if settings.test and rows[-1] < own_rows:
+            raise InputError(f"{settings.test} has too few rows: the lags alone take {history_needed(settings):,}.")
+        return rows[rows >= own_rows]
     if settings.split == "last":
         return splits.last_share(rows, settings.test)
+    if history := history_needed(settings):
+        return splits.block_share(rng, rows, settings.test, classes, history)
     return splits.random_share(rng, rows, settings.test, classes)
 
 
@@ -116,27 +123,3 @@ def _check_classes(labels: list[Label], known: Sample, test: Sample, validates: 
             raise InputError(f"The class {label!r} is missing from the test rows. {advice}")
         if validates and to_learn < 2:
             raise InputError(f"The class {label!r} has one row, and training and validation need one each. {advice}")
-
-
-def _usable_inputs(searched: Sample, settings: Settings) -> list[str]:
-    table = searched.table
-    if settings.target in settings.inputs:
-        raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
-    wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names) - {""}
-    wanted -= match_columns(settings.exclude, table) | {settings.target}
-    inputs: list[str] = []
-    constant: list[str] = []
-    for name in dict.fromkeys(table.names):
-        if name in wanted:
-            try:
-                values = searched[name]
-            except BadCell as error:
-                raise InputError(f"{str(error).rstrip('.')}, or leave the column out with --exclude.") from None
-            (constant if values.min() == values.max() else inputs).append(name)
-    if "" in table.names and "" not in wanted:
-        log.info("Left out because it has no name: column %d.", table.names.index("") + 1)
-    if constant:
-        log.info("Left out because they are constant on the training rows: %s.", listing(constant))
-    if not inputs:
-        raise InputError("No input is left to predict from: all columns but the target are excluded or constant.")
-    return inputs

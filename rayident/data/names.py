@@ -8,9 +8,9 @@ from rayident.data.table import Table, unknown_column
 from rayident.errors import InputError
 
 
-def match_columns(patterns: Iterable[str], table: Table) -> set[str]:
+def match_columns(patterns: Iterable[str], table: Table, more_names: Iterable[str] = ()) -> set[str]:
     """A column's exact name always wins, even if it has a comma or a bracket in it."""
-    names = set(table.names)
+    names = {*table.names, *more_names}
 
     def expand(pattern: str) -> Iterator[str]:
         if pattern in names:
@@ -18,7 +18,7 @@ def match_columns(patterns: Iterable[str], table: Table) -> set[str]:
         elif "," in pattern:
             for part in filter(None, map(str.strip, pattern.split(","))):
                 yield from expand(part)
-        elif matches := [name for name in names if fnmatch.fnmatchcase(name, pattern)]:
+        elif matches := [name for name in table.names if fnmatch.fnmatchcase(name, pattern)]:
             yield from matches
         else:
             raise InputError(unknown_column(pattern, table.recordings[0]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.data.table import Table
+from rayident.expression.tree import Lag, Variable
 
 Rows = NDArray[np.intp]
 
@@ -22,8 +23,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, name: str) -> NDArray[np.float64]:
-        return self.table.numbers(name)[self.rows]
+    def __getitem__(self, variable: Variable) -> NDArray[np.float64]:
+        if isinstance(variable, Lag):
+            return self.table.numbers(variable.column)[self.rows - variable.steps]
+        return self.table.numbers(variable)[self.rows]
 
     @property
     def target(self) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
 from rayident.data.sample import Sample
 from rayident.data.statistics import root_mean_square, spread
-from rayident.expression.tree import Tree, call
+from rayident.expression.tree import Tree, Variable, call
 
 _LARGEST_PLAIN_EXPONENT = 20  # of two; products of a few such values still fit float32
 _LEAST_SPREAD_FOR_ITS_OFFSET = 2.0**-10
@@ -23,17 +23,21 @@ class SearchTable(NamedTuple):
     rows: int
 
 
-def build_search_table(sample: Sample, inputs: Sequence[str], targets: NDArray[np.float64]) -> SearchTable:
+def build_search_table(sample: Sample, inputs: Sequence[Variable], targets: NDArray[np.float64]) -> SearchTable:
     rows = len(sample)
     values = aligned_zeros(table_shape(rows, len(inputs), len(targets)), np.float32)
     variables = []
     for index, name in enumerate(inputs):
         variable, values[index, :rows] = _condition(name, sample[name])
         variables.append(variable)
-    values[len(inputs) : -1, :rows] = targets
-    values[-1, :rows] = 1
-    columns = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-    return SearchTable(pa.table({"columns": columns}), variables, rows)
+    return SearchTable(seal(values, targets), variables, rows)
+
+
+def seal(values: NDArray[np.float32], targets: NDArray[np.float64]) -> pa.Table:
+    """Add the targets and the ones to a table whose inputs are filled in."""
+    values[-1 - len(targets) : -1, : targets.shape[1]] = targets
+    values[-1, : targets.shape[1]] = 1
+    return pa.table({"columns": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])})
 
 
 def table_shape(rows: int, inputs: int, targets: int) -> tuple[int, int]:
@@ -41,16 +45,20 @@ def table_shape(rows: int, inputs: int, targets: int) -> tuple[int, int]:
     return inputs + targets + 1, (-(-rows // BLOCK_ROWS) + 1) * BLOCK_ROWS
 
 
+def table_bytes(rows: int, inputs: int, targets: int) -> int:
+    return 4 * math.prod(table_shape(rows, inputs, targets))
+
+
 def as_matrix(arrow: pa.Table) -> NDArray[np.float32]:
     """A read-only view, as (columns, padded rows)."""
     return arrow["columns"].chunk(0).values.to_numpy(zero_copy_only=True).reshape(arrow.num_rows, -1)
 
 
-def _condition(name: str, values: NDArray[np.float64]) -> tuple[Tree, NDArray[np.float64]]:
+def _condition(name: Variable, values: NDArray[np.float64]) -> tuple[Tree, NDArray[np.float64]]:
     """Leave a column in its own units if float32 can bear it, since centring hides products and power laws."""
     variable: Tree = name
     mean, deviation = float(values.mean()), float(spread(values))
-    if deviation < abs(mean) * _LEAST_SPREAD_FOR_ITS_OFFSET:
+    if 0 < deviation < abs(mean) * _LEAST_SPREAD_FOR_ITS_OFFSET:
         offset = round(mean, -math.floor(math.log10(deviation)))
         variable, values = call("sub", variable, offset), values - offset
     exponent = math.frexp(root_mean_square(values))[1]

@@ -20,12 +20,15 @@ def random_share(rng: np.random.Generator, rows: Rows, share: float, classes: Cl
     return np.sort(np.concatenate(drawn))
 
 
-def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Classes) -> Rows:
-    """That share of every class, in blocks spread over the table. Single rows would have twins among the rest."""
+def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Classes, history: int) -> Rows:
+    """That share of every class, in blocks spread over the table. Single rows would have twins among the rest.
+
+    With lags, the rows after each block are lost, so there are fewer blocks and they take the classes as they come.
+    """
     blocks = []
-    for group in _by_class(rows, classes):
+    for group in _by_class(rows, None if history else classes):
         count = _count(len(group), share)
-        segments = math.isqrt(count)
+        segments = max(min(math.isqrt(count), count // (4 * history + 1)), 1)
         for segment, block in zip(
             np.array_split(group, segments), np.array_split(group[:count], segments), strict=True
         ):
@@ -34,8 +37,9 @@ def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Cla
     return np.sort(np.concatenate(blocks))
 
 
-def without(rows: Rows, taken: Rows) -> Rows:
-    return rows[~np.isin(rows, taken, kind="table")]
+def without(rows: Rows, taken: Rows, history: int) -> Rows:
+    """The rows that are not taken, and whose lags reach none that is."""
+    return rows[np.searchsorted(taken, rows - history) == np.searchsorted(taken, rows, side="right")]
 
 
 def _count(rows: int, share: float) -> int:

@@ -1,5 +1,6 @@
 """Named columns from one or more recordings, as numbers or as labels. A bad cell is refused with its place."""
 
+import itertools
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
@@ -28,6 +29,11 @@ class Table:
         """`data` is a path, an Arrow table, a data frame or a dict of columns, or a list of them."""
         sources = data if isinstance(data, list | tuple) and data else [data]
         return cls([read_recording(source, as_text) for source in sources])
+
+    def rows_after(self, history: int) -> NDArray[np.intp]:
+        """The rows that have so many before them in their own recording."""
+        stops = np.cumsum([0, *(recording.cells.num_rows for recording in self.recordings)])
+        return np.concatenate([np.arange(start + history, stop) for start, stop in itertools.pairwise(stops)])
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         if name not in self._numbers:

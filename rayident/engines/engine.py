@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from rayident.engines.threads import ThreadEngine
+from rayident.errors import InputError
 from rayident.evolution.workers import Workers
 from rayident.settings import Settings
 
@@ -14,9 +15,19 @@ from rayident.settings import Settings
 class Engine(Protocol):
     cpus: int  # that are free for workers
     nodes: int
+    room: int  # bytes for a table
 
     def workers(self, count: int, build: Callable[[pa.Table], Any], table: pa.Table) -> AbstractContextManager[Workers]:
         """Start workers that share one `table` in memory. Each holds what `build` makes of it."""
+
+
+def check_room(engine: Engine, rows: int, candidates: int, needed: int) -> None:
+    if needed > engine.room:
+        place = "memory that is free" if isinstance(engine, ThreadEngine) else "smallest object store of the Ray nodes"
+        raise InputError(
+            f"{rows:,} rows of {candidates:,} candidates need {needed / 1e6:,.0f} MB, but the {place} has "
+            f"{engine.room / 1e6:,.0f} MB. Use fewer columns or lags, or lower the setting search_rows."
+        )
 
 
 def local_cpus(settings: Settings) -> int:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import psutil
 import pyarrow as pa
 
 from rayident.evolution.workers import Argument, Result
@@ -24,6 +25,7 @@ class ThreadWorkers:
 class ThreadEngine:
     cpus: int
     nodes: int = 1
+    room: int = field(default_factory=lambda: psutil.virtual_memory().available)
 
     @contextmanager
     def workers(self, count: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[ThreadWorkers]:

@@ -21,8 +21,12 @@ _EPOCHS_TO_SHRINK_AN_EXACT_FIT = 10
 
 
 class Archipelago:
-    def __init__(self, workers: Workers, settings: Settings, rows: int, exact_error: float) -> None:
+    def __init__(
+        self, workers: Workers, settings: Settings, rows: int, exact_error: float, thrifty: bool = False
+    ) -> None:
+        """A `thrifty` search ends when it has converged, and leaves the rest of its budget to the next one."""
         self.workers, self.settings, self.exact_error = workers, settings, exact_error
+        self.restarts = settings.has_budget and not thrifty
         self.all_rows = Window(0, rows)
         self.windows = plan_windows(rows, settings)
         self.window = self.windows[0]
@@ -49,10 +53,10 @@ class Archipelago:
 
         self.window = self.windows[-1]
         while not self.stopped_by:
-            self._run_epoch(self.settings.stop_pressure, restart=self.settings.has_budget)
+            self._run_epoch(self.settings.stop_pressure, restart=self.restarts)
             if self.exact_epochs >= _EPOCHS_TO_SHRINK_AN_EXACT_FIT:
                 self.stopped_by = "exact"
-            elif not self.settings.has_budget and all(self._converged()):
+            elif not self.restarts and all(self._converged()):
                 self.stopped_by = self.stopped_by or ("exact" if self.exact_epochs else "pressure")
             yield
 

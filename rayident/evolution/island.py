@@ -94,13 +94,15 @@ class Island:
                 self._breed_from_archive(self._affordable(self.owed_to_archive, last_child))
             else:
                 self._breed(self._affordable(self._children_wanted(orders.pressure_limit), last_child))
+                if not self.open_places:
+                    self._end_generation(last_child)
         return Report(
             pressure=max(self.pressure, self.last_pressure),
             converged=self.pressure > orders.pressure_limit,
             diversity=len(np.unique(self.problem.shapes(self.population.genomes))) / len(self.population),
             elites=self.population[: max(self.settings.migrants, 1)],
             best=self.archive.front[-1:],
-            best_error=self.problem.plain_error(self.archive.front[-1:]),
+            best_error=self.problem.plain_error(self.archive.front[-1:], self.window),
             tally=replace(self.tally),
         )
 
@@ -119,7 +121,7 @@ class Island:
         lucky = np.zeros(count, bool)  # these may enter without success, so they are scored in full
         if self.lucky_places:
             lucky[self.rng.permutation(count)[: self.lucky_places]] = True
-        genomes = self.problem.breed(self.rng, self.population.genomes, parents, self.window)
+        genomes = self.problem.breed(self.rng, self.population, parents, self.window)
         children = self._score_children(genomes, np.where(lucky[:, None], np.inf, thresholds))
         duplicate = find_duplicates(children.keys, self.known_keys)
         succeeded = (children.errors < thresholds[:, -1]) & ~duplicate
@@ -135,16 +137,23 @@ class Island:
         self.open_places -= len(admitted)
         self.offspring.append(children[admitted])
         self.known_keys = np.append(self.known_keys, children.keys[admitted])
-        if not self.open_places:
-            self.last_pressure = self.pressure
-            self.tally.generations += 1
-            self._begin_generation(join(self.population[: self.settings.elites], *self.offspring).ranked())
+
+    def _end_generation(self, last_child: float) -> None:
+        self.last_pressure = self.pressure
+        self.tally.generations += 1
+        members = join(self.population[: self.settings.elites], *self.offspring).ranked()
+        variants = self.problem.neighbours(self.rng, members.genomes[0])
+        if count := int(min(len(variants), last_child - self.tally.children)):
+            best = self._score_children(variants[:count], members.rung_errors[[0] * count]).ranked()[:1]
+            if best and best.errors[0] < members.errors[0]:
+                members = join(best, members[1:])
+        self._begin_generation(members)
 
     def _breed_from_archive(self, count: int) -> None:
         """The population drifts towards large genomes. These children only compete for the records of their size."""
         front = self.archive.front
         parents = np.sort(self.rng.integers(len(front), size=count)), self.rng.integers(len(front), size=count)
-        genomes = self.problem.breed(self.rng, front.genomes, np.array(parents), self.window)
+        genomes = self.problem.breed(self.rng, front, np.array(parents), self.window)
         self._score_children(genomes, np.full((count, front.rung_errors.shape[1]), -np.inf))
         self.owed_to_archive -= count
 

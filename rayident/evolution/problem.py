@@ -30,13 +30,18 @@ class Problem(Protocol):
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes: ...
 
-    def breed(self, rng: np.random.Generator, genomes: Genomes, parents: NDArray[np.intp], window: Window) -> Genomes:
-        """One child for each column of `parents`, which holds two indices into `genomes`."""
+    def breed(
+        self, rng: np.random.Generator, members: Population, parents: NDArray[np.intp], window: Window
+    ) -> Genomes:
+        """One child for each column of `parents`, which holds two indices into `members`."""
+
+    def neighbours(self, rng: np.random.Generator, genome: Genomes) -> Genomes:
+        """Variants of a generation's best genome, of which a better one takes its place. There may be none."""
 
     def score(self, genomes: Genomes, window: Window, race: Race | None = None) -> tuple[Population, Effort]:
         """Errors are never negative, and inf for an invalid or dropped genome. Genomes may be improved in place."""
 
-    def plain_error(self, member: Population) -> float:
+    def plain_error(self, member: Population, window: Window) -> float:
         """The first member's error without any penalty for its size."""
 
     def shapes(self, genomes: Genomes) -> NDArray[Any]:

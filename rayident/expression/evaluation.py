@@ -11,21 +11,21 @@ from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
 from rayident.compiled.cache import compile_once
 from rayident.expression import interpreter
 from rayident.expression.postfix import flatten
-from rayident.expression.tree import Tree, columns
+from rayident.expression.tree import Tree, Variable, variables
 
 _CHUNK_ROWS = 8192  # inputs and results of a chunk stay in the cache
 
 
 class NamedColumns(Protocol):
-    def __getitem__(self, name: str, /) -> NDArray[Any]: ...
+    def __getitem__(self, name: Variable, /) -> NDArray[Any]: ...
 
 
 def evaluate(trees: Sequence[Tree], data: NamedColumns, rows: int, precision: DTypeLike = np.float64) -> NDArray[Any]:
     """The values of each tree on each row, as (trees, rows)."""
     values = np.empty((len(trees), rows), precision)
-    if not trees:
+    if not values.size:
         return values
-    names = columns(*trees)
+    names = variables(*trees)
     inputs = [data[name] for name in names]
     flat = [flatten(tree, names, precision) for tree in trees]
     machine = interpreter.new_machine(max(map(len, flat)), precision)

@@ -2,11 +2,12 @@
 
 import ast
 import math
+import re
 import warnings
 
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
-from rayident.expression.tree import Call, Tree, size
+from rayident.expression.tree import Call, Tree, lagged, size
 
 MOST_CHARACTERS = 100_000
 LARGEST_SIZE = 5_000
@@ -50,8 +51,11 @@ def _to_tree(syntax: ast.expr) -> Tree:
             return float(number)
         case ast.Name(id="pi"):
             return math.pi
-        case ast.Name(id=name) | ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(name))], keywords=[]):
-            return name
+        case ast.Name(id=word) | ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(word))], keywords=[]):
+            return word
+        case ast.Subscript(value=column, slice=when) if isinstance(name := _to_tree(column), str):
+            if steps := re.fullmatch(r"t(?: - (\d{1,9}))?", ast.unparse(when)):
+                return lagged(name, int(steps[1] or 0))
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
             return _to_tree(operand)
     for operator in OPERATORS:
@@ -87,6 +91,8 @@ def _complaint(syntax: ast.expr) -> str:
             return f"The formula gives {name} the wrong arguments. Write it as {usage}."
         case ast.Call(func=ast.Name(id=name)):
             return f"The formula calls an unknown function {name!r}. {suggestion(name, FUNCTIONS)}"
+        case ast.Subscript():
+            return f"The formula cannot contain {ast.unparse(syntax)[:60]!r}. Write an earlier value as u[t-3]."
         case ast.BinOp(op=ast.BitXor()):
             return "The formula uses ^. Write a power as x**2."
     return (

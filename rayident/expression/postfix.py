@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rayident.compiled.cache import routine
 from rayident.expression.operators import OPERATORS
-from rayident.expression.tree import Call, Tree, walk
+from rayident.expression.tree import Call, Tree, Variable, walk
 
 END, CONSTANT, VARIABLE, FIRST_OPERATOR = range(4)
 CODES = {operator.name: FIRST_OPERATOR + index for index, operator in enumerate(OPERATORS)}
@@ -23,7 +23,7 @@ def node_type(precision: DTypeLike) -> np.dtype[Any]:
     return np.dtype([("code", np.int16), ("length", np.int16), ("value", precision)], align=True)
 
 
-def flatten(tree: Tree, names: Sequence[str], precision: DTypeLike) -> Nodes:
+def flatten(tree: Tree, names: Sequence[Variable], precision: DTypeLike) -> Nodes:
     nodes: list[tuple[int, int, float]] = []
     for node in walk(tree):
         if isinstance(node, Call):
@@ -32,7 +32,7 @@ def flatten(tree: Tree, names: Sequence[str], precision: DTypeLike) -> Nodes:
                 length += nodes[-length][1]
             nodes.append((CODES[node.operator.name], length, 0.0))
         else:
-            nodes.append((VARIABLE, 1, names.index(node)) if isinstance(node, str) else (CONSTANT, 1, node))
+            nodes.append((VARIABLE, 1, names.index(node)) if isinstance(node, Variable) else (CONSTANT, 1, node))
     return np.array(nodes, node_type(precision))
 
 

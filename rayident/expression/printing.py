@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from rayident.expression.operators import PLACEHOLDERS
 from rayident.expression.parsing import FUNCTIONS
-from rayident.expression.tree import Call, Tree
+from rayident.expression.tree import Call, Lag, Tree
 
 _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(6)
 _INFIX: dict[type, tuple[str, int]] = {
@@ -35,6 +35,8 @@ def to_text(tree: Tree) -> str:
 def _phrase(tree: Tree) -> _Phrase:
     if isinstance(tree, Call):
         return _fill(tree.operator.pattern, dict(zip(PLACEHOLDERS, map(_phrase, tree.arguments), strict=False)))
+    if isinstance(tree, Lag):
+        return str(Lag(to_text(tree.column), tree.steps)), _ATOM
     if isinstance(tree, str):
         # Python folds identifiers to their NFKC form, which would turn the micro sign into another letter.
         bare = tree.isidentifier() and tree not in _RESERVED and unicodedata.is_normalized("NFKC", tree)

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from rayident.expression.evaluation import evaluate
-from rayident.expression.tree import Call, Tree, call
+from rayident.expression.tree import Call, Tree, Variable, call
 
 
 class Product(NamedTuple):
@@ -46,7 +46,7 @@ def essence(term: Tree) -> Product:
     product = _factorise(term)[1]
     match product:
         case ((Call(operator, (float(), inner) | (inner, float())),), ()) if operator.name in ("add", "sub"):
-            if not isinstance(inner, str):  # a column's own offset may be all that keeps its digits
+            if not isinstance(inner, Variable):  # a column's own offset may be all that keeps its digits
                 return essence(inner)
     return product
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -15,7 +15,32 @@ class Call:
     arguments: tuple[Tree, ...]
 
 
-Tree: TypeAlias = Call | str | float  # a string is a column's name
+@dataclass(frozen=True, slots=True)
+class Lag:
+    """A column's value so many rows earlier."""
+
+    column: str
+    steps: int
+
+    def __str__(self) -> str:
+        return f"{self.column}[t-{self.steps}]"
+
+
+Variable: TypeAlias = str | Lag  # a string is a column's name
+Tree: TypeAlias = Call | Variable | float
+
+
+def lagged(column: str, steps: int) -> Variable:
+    return Lag(column, steps) if steps else column
+
+
+def column_of(variable: Variable) -> str:
+    return variable.column if isinstance(variable, Lag) else variable
+
+
+def history_of(variables: Iterable[Variable]) -> int:
+    """How many earlier rows they need."""
+    return max((variable.steps for variable in variables if isinstance(variable, Lag)), default=0)
 
 
 def call(name: str, *arguments: Tree) -> Call:
@@ -35,6 +60,6 @@ def size(tree: Tree) -> int:
     return sum(node.operator.size if isinstance(node, Call) else 1 for node in walk(tree))
 
 
-def columns(*trees: Tree) -> list[str]:
-    """The columns that the trees read, in order of appearance."""
-    return list(dict.fromkeys(node for tree in trees for node in walk(tree) if isinstance(node, str)))
+def variables(*trees: Tree) -> list[Variable]:
+    """What the trees read, in order of appearance."""
+    return list(dict.fromkeys(node for tree in trees for node in walk(tree) if isinstance(node, Variable)))

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.statistics import root_mean_square, spread
+from rayident.data.statistics import class_targets, root_mean_square, spread
 from rayident.models.linear import Basis, Matrix, Weights, shorten
 
 _TOLERANCE_OF_RESIDUAL, _TOLERANCE_OF_SPREAD = 0.003, 1e-12
@@ -63,8 +63,7 @@ class Softmax:
         self.classes, self._optimize, self._special = classes, optimize, special
 
     def search_targets(self, target: NDArray[Any]) -> Matrix:
-        indicators = self._indicators(target)[self.classes == 2 :]  # of two classes, one says it all
-        return (indicators - indicators.mean(axis=1, keepdims=True)) / np.sqrt(indicators.var(axis=1).sum())
+        return class_targets(target, self.classes)
 
     def fit(self, basis: Basis, target: NDArray[Any]) -> Weights:
         indicators = self._indicators(target)

@@ -52,12 +52,19 @@ class Model(Record):
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def inputs(self) -> list[str]:
-        return tree.columns(*self.trees)
+        return list(map(str, tree.variables(*self.trees)))
+
+    @property
+    def history(self) -> int:
+        """The first rows of a recording, which get no prediction since the lags reach before them."""
+        return tree.history_of(tree.variables(*self.trees))
 
     def predict(self, data: Any) -> NDArray[Any]:
-        """One value or label for each row. Where a formula is undefined, that is NaN or None."""
+        """One value or label for each row. Where a formula is undefined or lacks its history, that is NaN or None."""
         table = Table.read(data)
-        answers = self._answer(Sample(table, np.arange(table.rows), np.empty(0)))
+        rows = table.rows_after(self.history)
+        answers = np.full(table.rows, np.nan if self.labels is None else NO_CLASS)
+        answers[rows] = self._answer(Sample(table, rows, np.empty(0)))
         if self.labels is None:
             return answers
         return np.array([*self.labels, None] if (answers == NO_CLASS).any() else self.labels)[answers]
@@ -70,7 +77,9 @@ class Model(Record):
         labels, truth = read_classes(table, target, self.labels) if self.labels else (None, table.numbers(target))
         if labels and self.labels and len(labels) > 2 * len(self.labels):
             raise InputError(f"Most labels in the column {target!r} are unknown to the model, such as {labels[-1]!r}.")
-        return self.errors_on(Sample(table, np.arange(table.rows), truth), labels)
+        if not len(rows := table.rows_after(self.history)):
+            raise InputError(f"There are too few rows: the model's lags alone take {self.history:,}.")
+        return self.errors_on(Sample(table, rows, truth), labels)
 
     def errors_on(self, sample: Sample, labels: list[Label] | None) -> Errors:
         answers = self._answer(sample)

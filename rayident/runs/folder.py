@@ -57,18 +57,19 @@ def save(folder: Path, result: Result, history: History) -> None:
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
+        if result.model:
+            _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
         _write(folder / RESULT, result_json(result))
         with replacing(folder / HISTORY) as draft:
             pyarrow.parquet.write_table(history.to_arrow(), draft)
     except OSError as error:
-        raise RunError(
-            f"The run cannot be saved in {folder}: {error.strerror}. Its model is {result.model.formula}"
-        ) from error
+        found = result.model.formula if result.model else result.selection and result.selection.inputs
+        raise RunError(f"The run cannot be saved in {folder}: {error.strerror}. It found {found}") from error
 
 
 def result_json(result: Result) -> str:
-    return _to_json(result.model_dump())
+    absent = {"model", "front", "linear"} if not result.model else set() if result.selection else {"selection"}
+    return _to_json(result.model_dump(exclude=absent))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -86,7 +87,7 @@ def load_result(path: Path) -> Result:
 def load_model(path: Path, pick: int | None = None) -> Model:
     """The model in a model.json, or that of a run."""
     if _is_run(path):
-        return load_result(path).model if pick is None else load_result(path).pick(pick)
+        return load_result(path).pick(pick)
     model = _read(path, Model, MODEL_FORMAT)
     if pick is not None:
         raise InputError(f"{path} holds a single model. For --pick, name the run's folder.")

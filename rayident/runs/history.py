@@ -9,6 +9,7 @@ MOST_ROWS = 20_000
 
 
 class Entry(NamedTuple):
+    stage: str  # "inputs" or "formulas"
     epoch: int
     island: int
     seconds: float
@@ -38,9 +39,11 @@ class History:
 
     def to_arrow(self) -> pa.Table:
         rows: list[Any] = [entry._asdict() for entries in self._epochs for entry in entries]
-        return pa.Table.from_pylist(rows, metadata={"format": str(HISTORY_FORMAT)})
+        types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+        fields = [(name, types[kind]) for name, kind in Entry.__annotations__.items()]
+        return pa.Table.from_pylist(rows, pa.schema(fields, {"format": str(HISTORY_FORMAT)}))
 
     def _is_kept(self, before: list[Entry], entries: list[Entry], after: list[Entry]) -> bool:
         """The epochs on both sides of a shift always stay."""
-        windows = {(epoch[0].window_start, epoch[0].window_stop) for epoch in (before, entries, after)}
+        windows = {(epoch[0].stage, epoch[0].window_start, epoch[0].window_stop) for epoch in (before, entries, after)}
         return len(windows) > 1 or entries[0].epoch % self._stride == 0

@@ -31,18 +31,39 @@ class SearchFacts(Record):
     shifts: int
 
 
+class Inputs(Record):
+    inputs: list[str]
+    error: float  # under cv, the share of the target's variance that is left; otherwise the paper's R
+
+
+class Selection(Inputs):
+    criterion: str
+    candidates: int
+    error_without: dict[str, float]  # each of the inputs
+    stand_ins: dict[str, list[str]]  # candidates that can take an input's place
+    by_size: list[Inputs]
+    alternatives: list[Inputs]
+    pair_coverage: float | None  # the share of all pairs that was screened; None if no pairs were to be
+    test_error: float | None  # the same measure within the test rows
+
+
 class Result(Record):
     format: int = RESULT_FORMAT
     run: str | None = None
     stopped_by: StopReason
     rows: RowCounts
     search: SearchFacts
-    model: Model
-    front: list[Model]  # smallest first; each fits the training rows better than the one before
-    linear: Model | None
+    selection: Selection | None = None
+    model: Model | None = None
+    front: list[Model] = []  # smallest first; each fits the training rows better than the one before
+    linear: Model | None = None
 
-    def pick(self, size: int) -> Model:
-        """The best model of at most that size."""
+    def pick(self, size: int | None = None) -> Model:
+        """The best model of at most that size, or else the chosen one."""
+        if not self.model:
+            raise InputError(f"The run {self.run} selected inputs and has no formula. Use fit to find one.")
+        if size is None:
+            return self.model
         if not (fitting := [model for model in self.front if model.size <= size]):
             raise InputError(f"No model has size {size} or less. The sizes are {[model.size for model in self.front]}.")
         return fitting[-1]

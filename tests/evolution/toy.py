@@ -20,11 +20,14 @@ class Toy:
     def create(self, rng, count, window):
         return rng.integers(1, 256, (count, 64), np.uint8)
 
-    def breed(self, rng, genomes, parents, window):
-        children = genomes[parents.min(axis=0)]
+    def breed(self, rng, members, parents, window):
+        children = members.genomes[parents.min(axis=0)]
         if not self.is_stuck:
             children[np.arange(len(children)), rng.integers(64, size=len(children))] //= 2
         return children
+
+    def neighbours(self, rng, genome):
+        return genome[:0]
 
     def score(self, genomes, window, race=None):
         self.windows.append(window)
@@ -32,7 +35,7 @@ class Toy:
         scored = Population(genomes, np.ones(len(genomes), np.int64), self.shapes(genomes), errors)
         return scored, Effort(20_000 * len(genomes), window.rows * len(genomes))
 
-    def plain_error(self, member):
+    def plain_error(self, member, window):
         return float(member.errors[0])
 
     def shapes(self, genomes):

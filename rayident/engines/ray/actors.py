@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 import ray
+from threadpoolctl import threadpool_limits
 
 from rayident.errors import InputError, RunError
 from rayident.evolution.workers import Argument, Result
@@ -14,6 +15,7 @@ from rayident.evolution.workers import Argument, Result
 class Worker:
     def settle(self, build: Callable[[pa.Table], Any], table: pa.Table) -> None:
         self.resident = build(table)
+        threadpool_limits(1, "blas")  # as in the driver
 
     def run(self, job: Callable[[Any, Argument], Result], argument: Argument) -> Result:
         return job(self.resident, argument)
@@ -30,7 +32,9 @@ class RayWorkers:
 
 class RayEngine:
     def __init__(self) -> None:
-        self.nodes = sum(node["Alive"] and "CPU" in node["Resources"] for node in ray.nodes())
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.nodes = sum("CPU" in resources for resources in nodes)
+        self.room = int(min(resources["object_store_memory"] for resources in nodes))
         self.cpus = int(ray.available_resources().get("CPU", 0))
         if not self.cpus:
             raise RunError("The Ray cluster has no free CPU. Wait for its other jobs, or add a node.")

@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.compiled.blocks import BLOCK_ROWS, add_products, aligned_zeros, load, repeat, total
+from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
 from rayident.compiled.cache import integer, routine
 
 SLOTS = 64
 MOST_TERMS = SLOTS // 2  # of one genome, with their derivatives
 _HINTS = 1024
-_LANES = 32
 
 
 class Bank(NamedTuple):
@@ -66,12 +65,3 @@ def slot_of(bank: Bank, key: np.uint64, now: int) -> int:
             bank.paired[slot, other] = bank.paired[other, slot] = 0
     bank.last_used[slot] = now
     return slot
-
-
-@routine
-def dot(a: NDArray[np.float32], a_start: int, b: NDArray[np.float32], b_start: int, rows: int) -> float:
-    """The sum of products in float64, from flat indices on. `a` must be zero from `rows` to the end of the block."""
-    sums = repeat(0.0, _LANES)
-    for row in range(0, rows, _LANES):
-        sums = add_products(sums, load(a, a_start + row, _LANES), load(b, b_start + row, _LANES))
-    return total(sums)

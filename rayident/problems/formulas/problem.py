@@ -72,9 +72,17 @@ class FormulaProblem:
         self._course = functools.lru_cache(maxsize=2)(self._plan_course)
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
-        return self.breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
+        return self._breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
 
-    def breed(self, rng: np.random.Generator, genomes: Genomes, parents: NDArray[np.intp], window: Window) -> Genomes:
+    def breed(
+        self, rng: np.random.Generator, members: Population, parents: NDArray[np.intp], window: Window
+    ) -> Genomes:
+        return self._breed(rng, members.genomes, parents, window)
+
+    def neighbours(self, rng: np.random.Generator, genome: Genomes) -> Genomes:
+        return genome[:0]  # scoring tunes a winner's constants instead
+
+    def _breed(self, rng: np.random.Generator, genomes: Genomes, parents: NDArray[np.intp], window: Window) -> Genomes:
         children = np.empty((parents.shape[1], self.settings.max_size), NODE)
         breeding.breed(rng, self.rules, self.grammar, self.probe(*window), self.bench, genomes, parents, children)
         return children
@@ -96,7 +104,7 @@ class FormulaProblem:
         symbols = np.where(in_use, np.where(codes == VARIABLE, -genomes["value"], codes + 0.5), 0)
         return (symbols * np.sin(np.arange(1, codes.shape[1] + 1))).sum(axis=1)
 
-    def plain_error(self, member: Population) -> float:
+    def plain_error(self, member: Population, window: Window) -> float:
         return float(member.errors[0] / np.exp(self.settings.parsimony * member.sizes[0]))
 
     def _rung_ends(self, rows: int) -> list[int]:

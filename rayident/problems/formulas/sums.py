@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rayident.compiled.blocks import dot
 from rayident.compiled.cache import routine
 from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.postfix import Nodes
-from rayident.problems.formulas.bank import Bank, dot, slot_of
+from rayident.problems.formulas.bank import Bank, slot_of
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, Columns, find_terms, term_size
 from rayident.problems.formulas.least_squares import System, clear_row, eliminate, least_pivot
 

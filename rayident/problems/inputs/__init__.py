@@ -1,0 +1,1 @@
+"""Subsets of inputs, judged by their fuzzy surfaces."""

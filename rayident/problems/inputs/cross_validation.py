@@ -1,0 +1,137 @@
+"""The criterion `cv`: the leave-out squared error of a trend, and of a fuzzy surface over what that leaves."""
+
+import functools
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from rayident.problems.inputs.columns import Columns, Subset
+from rayident.problems.inputs.slowness import NO_FILTER, fit_filter, rows_per_fact, whiten
+from rayident.problems.inputs.surface import PER_BANDWIDTH, Floats, Rules, surface
+from rayident.problems.inputs.trend import Standard, Terms, Trend, without_inputs
+
+_FALSE_RATE = 0.01  # of runs in which any useless input is kept
+_ALLOWANCE_FOR_SHAPES = 2.0  # in evidence, since a useless input can fit by chance in more ways than one
+_MOST_FACTS = 30_000  # more rows would only prove gains too small to matter
+_FLOOR = 1e-3  # of the target's variance; trend and surface are not more exact than that
+_BANDS, _MOST_RULES, _COST_OF_A_SURFACE = 4, 2048, 6.0
+_MOST_SURFACE_GAIN = 1.5  # averaging flattens a surface, which a factor above 1 makes up for
+_FILTER_ROUNDS = 3
+_CACHED_BYTES = 32 << 20
+
+
+class Fit(NamedTuple):
+    error: float  # the share of the target's variance that is left
+    loss: float  # the logarithm of the floored mean square of `misses`
+    cost: float  # of the terms, the surface and the filter
+    misses: Floats  # (target, row), after the filter
+    terms: Terms
+    standard: Standard
+
+
+def cost_of_an_input(candidates: int) -> float:
+    """The evidence that the luckiest of so many useless candidates seldom reaches."""
+    return NormalDist().inv_cdf(_FALSE_RATE / 2 / candidates) ** 2 + _ALLOWANCE_FOR_SHAPES
+
+
+class CrossValidation:
+    def __init__(self, columns: Columns, uses_trend: bool = True) -> None:
+        self.columns, self.uses_trend = columns, uses_trend
+        self.input_cost = cost_of_an_input(columns.candidates)
+        targets = columns.targets[:, : columns.rows]
+        covariance = np.atleast_2d(np.cov(targets)) + 1e-12 * np.eye(len(targets))
+        self._dimensions = float(np.trace(covariance) ** 2 / np.square(covariance).sum())
+        self._slowness = rows_per_fact(targets)
+        self._plain = Standard(columns.rows, self.weight(self._slowness), _FLOOR, NO_FILTER)
+        cached = functools.lru_cache(_CACHED_BYTES // columns.zeros(columns.degree + 1).nbytes)
+        self._factors = cached(lambda index: columns.factors([index], columns.degree)[0])
+
+    def weight(self, rows_for_a_fact: float) -> float:
+        return self._dimensions * min(self.columns.rows / rows_for_a_fact, _MOST_FACTS)
+
+    def score(self, subset: Subset) -> float:
+        """The error, times what the model and the inputs cost."""
+        fit = self.fit(subset)
+        return math.exp(min(fit.loss + (fit.cost + self.input_cost * len(subset)) / self._plain.weight, 500))
+
+    def error(self, subset: Subset) -> float:
+        fit = self.fit(subset)
+        return min(fit.error, self.fit_whitened(subset, fit).error) if is_slow(fit) else fit.error
+
+    def trend(self, subset: Subset, standard: Standard, start: Terms | None = None) -> Trend:
+        factors = self.columns.zeros(len(subset) * self.uses_trend, self.columns.degree + 1)
+        for own, index in zip(factors, subset, strict=False):
+            own[:] = self._factors(index)
+        trend = Trend(factors, self.columns.targets, standard)
+        if start:
+            trend.offer(start)
+        trend.grow()
+        return trend
+
+    def fit(self, subset: Subset, start: Terms | None = None) -> Fit:
+        trend = self.trend(subset, self._plain, start)
+        fit = _conclude(trend, 0.0)
+        plain = trend.plain_inputs() if self.uses_trend else np.zeros(len(subset), bool)
+        if plain.all():
+            return fit
+        misses = self._after_surface(np.compress(~plain, subset).tolist(), trend, fit.misses)
+        error = _mean_square(misses)
+        loss = math.log(error + _FLOOR)
+        if self._plain.weight * (fit.loss - loss) < _COST_OF_A_SURFACE:
+            return fit
+        return fit._replace(error=error, loss=loss, cost=fit.cost + _COST_OF_A_SURFACE, misses=misses)
+
+    def fit_whitened(self, subset: Subset, plain: Fit, start: Terms | None = None) -> Fit:
+        """A trend fitted to what is new in each row. Slow signals, too, tell as much this way as they have rows."""
+        fits = []
+        for residual in (plain.misses, self.columns.targets[:, : self.columns.rows]):
+            for _ in range(_FILTER_ROUNDS):
+                taps, cost = fit_filter(residual)
+                trend = self.trend(subset, Standard(self.columns.rows, self.weight(1), self._sharp_floor, taps), start)
+                fits.append(_conclude(trend, cost))
+                if not subset or (len(fits) > 1 and abs(self._length(fits[-1]) - self._length(fits[-2])) < 2):
+                    break
+                residual = trend.misses()[1]
+        return min(fits, key=self._length)
+
+    def inherited(self, fit: Fit, larger: Subset, smaller: Subset) -> Terms:
+        return without_inputs(fit.terms, np.isin(larger, smaller), self.columns.degree + 1)
+
+    def _length(self, fit: Fit) -> float:
+        return fit.standard.weight * fit.loss + fit.cost
+
+    @functools.cached_property
+    def _sharp_floor(self) -> float:
+        targets, rows = self.columns.targets, self.columns.rows
+        return _FLOOR * _mean_square(whiten(targets, fit_filter(targets[:, :rows])[0], rows)[:, :rows]) + 1e-12
+
+    def _after_surface(self, inputs: list[int], trend: Trend, misses: Floats) -> Floats:
+        rows = self.columns.rows
+        step = -(-rows // _MOST_RULES)
+        # Were the ranks spread evenly, the narrowest band would hold a few rules.
+        narrowest = 2 / math.sqrt(math.pi) * ((1 + 8 / len(inputs)) * step / rows) ** (1 / len(inputs))
+        points = self.columns.ranks(inputs)
+        points *= PER_BANDWIDTH / narrowest / math.sqrt(2) ** (_BANDS - 1)
+        centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, trend.fitted.residuals))
+        gap = min(int(2 * (self._slowness - 1)), rows // 8)
+        heights = surface(points, rows, Rules(centres, outputs, step, gap), _BANDS).reshape(_BANDS, -1)
+        agreement, squares = heights @ misses.ravel(), np.square(heights).sum(axis=1) + 1e-30
+        gains = np.clip(agreement / squares, 0, _MOST_SURFACE_GAIN)
+        band = (gains * (2 * agreement - gains * squares)).argmax()
+        return misses - gains[band] * heights[band].reshape(misses.shape)
+
+
+def is_slow(fit: Fit) -> bool:
+    return rows_per_fact(fit.misses) > 1
+
+
+def _conclude(trend: Trend, filter_cost: float) -> Fit:
+    filtered, plain = trend.misses()
+    loss = math.log(_mean_square(filtered) + trend.standard.floor)
+    return Fit(_mean_square(plain), loss, trend.cost + filter_cost, filtered, trend.terms, trend.standard)
+
+
+def _mean_square(misses: Floats) -> float:
+    return float(np.square(misses).sum(dtype=float)) / misses.shape[1]

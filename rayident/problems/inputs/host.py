@@ -1,0 +1,86 @@
+"""What lives on a worker during a selection, and the jobs that it takes beside running islands."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rayident.evolution.host import Host
+from rayident.problems.inputs.columns import Columns, Layout, Subset
+from rayident.problems.inputs.cross_validation import CrossValidation
+from rayident.problems.inputs.evidence import Evidence
+from rayident.problems.inputs.paper import PaperCriterion, PaperSettings
+from rayident.problems.inputs.problem import NO_GUIDE, Criterion, Guide, InputProblem
+from rayident.problems.inputs.screening import Pairs, Screen, Singles
+from rayident.problems.inputs.subsets import Limits
+from rayident.problems.inputs.surface import Floats
+from rayident.settings import Settings
+
+_MOST_ROWS_FOR_ISLANDS = 4_000
+
+
+class Scored(NamedTuple):
+    score: float
+    subset: Subset
+
+
+def rows_for_islands(layout: Layout) -> int:
+    """A surface costs the square of its rows. Screening and confirming still use them all."""
+    return min(layout.rows, _MOST_ROWS_FOR_ISLANDS)
+
+
+class InputHost(Host):
+    def __init__(self, table: Floats, layout: Layout, limits: Limits, settings: Settings) -> None:
+        self.table, self.layout, self.limits = table, layout, limits
+        self.paper = PaperSettings(settings.w, settings.delta, settings.row_order == "given")
+        self.order = np.random.default_rng(settings.seed).permutation(layout.rows)[: rows_for_islands(layout)]
+        if settings.row_order == "given":
+            self.order.sort()
+        super().__init__(InputProblem(self._criterion_on, limits, NO_GUIDE, settings), settings)
+        self.evidence = Evidence(CrossValidation(Columns(table, layout), settings.trend))
+        self._screen = functools.lru_cache(1)(functools.partial(Screen, self.evidence))
+
+    def follow(self, guide: Guide) -> None:
+        self.problem = InputProblem(self._criterion_on, self.limits, guide, self.settings)
+
+    def scale_errors(self, worst_single_error: float) -> None:
+        self.paper = self.paper._replace(worst_single_error=worst_single_error)
+
+    def worst_single_error(self, candidates: range) -> float:
+        criterion = PaperCriterion(Columns(self.table, self.layout, np.sort(self.order)), self.paper)
+        return max(criterion.percentage_error((index,)) for index in candidates)
+
+    def best_subsets(self, masks: range) -> list[Scored]:
+        return best_of_each_size([Scored(self._sampled.score(each), each) for each in self.limits.all_subsets(masks)])
+
+    def error(self, subset: Subset) -> float:
+        return (self._sampled if self.settings.criterion == "paper" else self.evidence.criterion).error(subset)
+
+    def advantage(self, new_and_old: tuple[Subset, Subset]) -> float:
+        return self.evidence.advantage(*new_and_old)
+
+    def singles(self, task: tuple[Subset, range]) -> Singles:
+        return self._screen(task[0]).singles(task[1])
+
+    def pairs(self, task: tuple[Subset, Sequence[int], Sequence[int]]) -> Pairs:
+        return self._screen(task[0]).pairs(*task[1:])
+
+    @functools.cached_property
+    def _sampled(self) -> Criterion:
+        return self._criterion_on(0, len(self.order))
+
+    def _criterion_on(self, start: int, stop: int) -> Criterion:
+        columns = Columns(self.table, self.layout, np.sort(self.order[start:stop]))
+        if self.settings.criterion == "paper":
+            return PaperCriterion(columns, self.paper)
+        return CrossValidation(columns, self.settings.trend)
+
+
+def best_of_each_size(scored: list[Scored], each: int = 4) -> list[Scored]:
+    """Best first, and of equals the smaller."""
+    by_size: dict[int, list[Scored]] = {}
+    for entry in sorted(set(scored)):
+        by_size.setdefault(len(entry.subset), []).append(entry)
+    kept = (entry for entries in by_size.values() for entry in entries[:each])
+    return sorted(kept, key=lambda entry: (entry.score, len(entry.subset), entry.subset))
