@@ -71,16 +71,21 @@ def on_madelon(name, seed):
     x, (seen, unseen) = np.array(x), np.split(np.random.default_rng(seed).permutation(len(y)), [1_500])
     found, seconds = timed(name, Problem(x[:, seen], y[seen], {number - 1 for number in MADELON}), seed, classes=True)
     points = x[sorted(found)].T
-    accuracy = KNeighborsClassifier(5).fit(points[seen], y[seen]).score(points[unseen], y[unseen])
-    return len(found), sum(index + 1 not in MADELON for index in found), accuracy, seconds
+    accuracies = [
+        KNeighborsClassifier(5).fit(units[seen], y[seen]).score(units[unseen], y[unseen])
+        for units in (points, points / points[seen].std(axis=0))
+    ]
+    return len(found), sum(index + 1 not in MADELON for index in found), *accuracies, seconds
 
 
 def madelon():
-    outcomes = np.reshape(list(on_single_cores(on_madelon, itertools.product(SELECTORS, SEEDS), warm_up)), (-1, 5, 4))
-    print_header("selector", "inputs", "noise inputs in all runs", "accuracy", "seconds")
+    outcomes = np.reshape(list(on_single_cores(on_madelon, itertools.product(SELECTORS, SEEDS), warm_up)), (-1, 5, 5))
+    print_header("selector", "inputs", "noise inputs in all runs", "accuracy", "on standardised inputs", "seconds")
     for name, runs in zip(SELECTORS, outcomes, strict=True):
-        inputs, _, accuracy, seconds = runs.mean(axis=0)
-        print_row(name, f"{inputs:.1f}", f"{runs[:, 1].sum():.0f}", f"{accuracy:.3f}", f"{seconds:.1f}")
+        inputs, _, *accuracies, seconds = runs.mean(axis=0)
+        print_row(
+            name, f"{inputs:.1f}", f"{runs[:, 1].sum():.0f}", *(f"{each:.3f}" for each in accuracies), f"{seconds:.1f}"
+        )
 
 
 def wide():

@@ -14,9 +14,9 @@ _LEAST_PARSIMONY = 0.0005
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
 # A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
 _FOR_SUBSETS: dict[str, Any] = {
-    "population": 12,
+    "population": 8,
     "shift_pressure": 2.0,
-    "stop_pressure": 6.0,
+    "stop_pressure": 4.0,
     "tournament_size": 2,
     "crossover_rate": 0.8,
     "mutation_rate": 1.0,

@@ -84,8 +84,8 @@ class InputSearch:
                 functools.partial(ordered_map, workers, InputHost.error),
             )
         useful = {*findings.chosen}
-        if not self.settings.max_inputs:
-            useful.update(*findings.stand_ins.values(), *findings.alternatives)
+        if useful and not self.settings.max_inputs:
+            useful.update(*findings.stand_ins.values(), *findings.alternatives, *findings.by_size)
         variables = [self.variables[index] for index in sorted(useful)]
         return Selected(self.state.stopped_by or "pressure", self._selection(findings), variables)
 

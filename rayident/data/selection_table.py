@@ -15,6 +15,7 @@ from rayident.data.statistics import class_targets
 from rayident.expression.tree import Lag, Variable
 
 _MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000
+_MOST_ROWS_OF_EXPERIMENTS = 200
 _TAIL = 0.05
 _RARE = 0.01
 
@@ -36,7 +37,7 @@ def build_selection_table(
     """A `plain` table has the rows, values and target as they are, which is what the paper's criterion asks for."""
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.choice(sample.rows, rows_to_select_on(len(sample), len(variables)), replace=False))
-    if not plain and (Lag(name_of_target, 1) in variables or _is_sorted(sample.all_targets[rows], classes)):
+    if not plain and (Lag(name_of_target, 1) in variables or _was_sorted(sample.at(rows), variables, classes)):
         rows = rng.permutation(rows)  # the order has nothing more to tell, and must not pass for a slow process
     while True:
         sample = sample.at(rows)
@@ -56,9 +57,12 @@ def build_selection_table(
         rows = rows[np.sort(distinct)]
 
 
-def _is_sorted(target: NDArray[Any], classes: int) -> bool:
-    steps = np.diff(target)
-    return np.count_nonzero(steps) < classes if classes else bool((steps >= 0).all() or (steps <= 0).all())
+def _was_sorted(sample: Sample, variables: Sequence[Variable], classes: int) -> bool:
+    """By the target, or, for a short series of experiments, by an input."""
+    if np.count_nonzero(np.diff(sample.target)) < classes:
+        return True
+    keys = [sample.target, *(sample[variable] for variable in variables if len(sample) <= _MOST_ROWS_OF_EXPERIMENTS)]
+    return any((steps >= 0).all() or (steps <= 0).all() for steps in map(np.diff, keys))
 
 
 def _plain_target(target: NDArray[Any], classes: int) -> NDArray[np.float64]:

@@ -42,13 +42,10 @@ class Columns:
     def values(self, inputs: Sequence[int]) -> Floats:
         return self._gather(inputs)
 
-    def ranks(self, inputs: Sequence[int]) -> Floats:
-        return self._gather([self.candidates + index for index in inputs])
-
     def factors(self, inputs: Sequence[int], degree: int) -> Floats:
         """(input, degree, row): the value itself at degree 0, then Legendre's polynomials of the rank, standardised."""
         out = self.zeros(len(inputs), degree + 1)
-        _expand(self.values(inputs), self.ranks(inputs), self.rows, out)
+        _expand(self.values(inputs), self._gather([self.candidates + index for index in inputs]), self.rows, out)
         return out
 
     def _gather(self, indices: Sequence[int]) -> Floats:

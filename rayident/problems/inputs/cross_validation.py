@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -76,12 +77,15 @@ class CrossValidation:
         plain = trend.plain_inputs() if self.uses_trend else np.zeros(len(subset), bool)
         if plain.all():
             return fit
-        misses = self._after_surface(np.compress(~plain, subset).tolist(), trend, fit.misses)
-        error = _mean_square(misses)
-        loss = math.log(error + _FLOOR)
-        if self._plain.weight * (fit.loss - loss) < _COST_OF_A_SURFACE:
+        mixed = self._with_surface(fit, np.compress(~plain, subset).tolist(), trend.fitted.residuals)
+        if self._length(mixed) > self._length(fit):
             return fit
-        return fit._replace(error=error, loss=loss, cost=fit.cost + _COST_OF_A_SURFACE, misses=misses)
+        if not self.uses_trend:
+            return mixed
+        # Where the data come in clusters, a trend is only in the way.
+        targets = self.columns.targets
+        alone = self._with_surface(fit._replace(cost=0.0, misses=targets[:, : self.columns.rows]), subset, targets)
+        return min(mixed, alone, key=self._length)
 
     def fit_whitened(self, subset: Subset, plain: Fit, start: Terms | None = None) -> Fit:
         """A trend fitted to what is new in each row. Slow signals, too, tell as much this way as they have rows."""
@@ -107,20 +111,24 @@ class CrossValidation:
         targets, rows = self.columns.targets, self.columns.rows
         return _FLOOR * _mean_square(whiten(targets, fit_filter(targets[:, :rows])[0], rows)[:, :rows]) + 1e-12
 
-    def _after_surface(self, inputs: list[int], trend: Trend, misses: Floats) -> Floats:
-        rows = self.columns.rows
+    def _with_surface(self, fit: Fit, inputs: Sequence[int], residuals: Floats) -> Fit:
+        rows, misses = self.columns.rows, fit.misses
         step = -(-rows // _MOST_RULES)
-        # Were the ranks spread evenly, the narrowest band would hold a few rules.
-        narrowest = 2 / math.sqrt(math.pi) * ((1 + 8 / len(inputs)) * step / rows) ** (1 / len(inputs))
-        points = self.columns.ranks(inputs)
+        # Were the values spread evenly, the narrowest band would hold a few rules.
+        narrowest = math.sqrt(12 / math.pi) * ((1 + 8 / len(inputs)) * step / rows) ** (1 / len(inputs))
+        points = self.columns.values(inputs)
         points *= PER_BANDWIDTH / narrowest / math.sqrt(2) ** (_BANDS - 1)
-        centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, trend.fitted.residuals))
+        centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, residuals))
         gap = min(int(2 * (self._slowness - 1)), rows // 8)
         heights = surface(points, rows, Rules(centres, outputs, step, gap), _BANDS).reshape(_BANDS, -1)
         agreement, squares = heights @ misses.ravel(), np.square(heights).sum(axis=1) + 1e-30
         gains = np.clip(agreement / squares, 0, _MOST_SURFACE_GAIN)
         band = (gains * (2 * agreement - gains * squares)).argmax()
-        return misses - gains[band] * heights[band].reshape(misses.shape)
+        misses = misses - gains[band] * heights[band].reshape(misses.shape)
+        error = _mean_square(misses)
+        return fit._replace(
+            error=error, loss=math.log(error + _FLOOR), cost=fit.cost + _COST_OF_A_SURFACE, misses=misses
+        )
 
 
 def is_slow(fit: Fit) -> bool:

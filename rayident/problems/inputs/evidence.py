@@ -9,6 +9,7 @@ from rayident.problems.inputs.cross_validation import CrossValidation, Fit, is_s
 from rayident.problems.inputs.slowness import rows_per_fact
 
 _KEPT_FITS = 16
+_MOST_EVIDENCE_OF_A_ROW = 4.0
 
 
 class Evidence:
@@ -45,5 +46,8 @@ class Evidence:
         better, worse = sorted((first, second), key=lambda fit: fit.loss)
         change, noise = np.square(first.misses - second.misses).sum(axis=0), np.square(better.misses).sum(axis=0)
         unevenness = max(float(change @ noise) / (float(change.sum() * noise.mean()) + 1e-30), 1)
-        weight = self.criterion.weight(unevenness * rows_per_fact(worse.misses))
-        return weight * (second.loss - first.loss) + second.cost - first.cost
+        weight = self.criterion.weight(rows_per_fact(worse.misses))
+        evidence = (weight * (second.loss - first.loss) + second.cost - first.cost) / unevenness
+        # However well a few rows are explained, it may be a coincidence, as between rare flags and rare classes.
+        most = _MOST_EVIDENCE_OF_A_ROW * float(change.sum()) ** 2 / (float(change @ change) + 1e-60)
+        return min(max(evidence, -most), most)

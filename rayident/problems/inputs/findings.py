@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rayident.problems.inputs.columns import Subset
 from rayident.problems.inputs.subsets import Limits, as_subset
 
-_NEAR_FACTOR, _NEAR_DIFFERENCE = 1.1, 0.005
+_NEAR_FACTOR, _NEAR_DIFFERENCE = 1.1, 0.001
 _MOST_ALTERNATIVES = 5
 _LARGER_SIZES_SHOWN = 2
 
@@ -43,7 +43,7 @@ def examine(
     near = _NEAR_FACTOR * errors[chosen] + _NEAR_DIFFERENCE
     stand_ins: dict[int, list[int]] = {}
     for (old, new), swap in sorted(swaps.items(), key=lambda item: errors[item[1]]):
-        if errors[swap] < min(near, (errors[chosen] + errors[without[old]]) / 2):
+        if errors[swap] < min(near, errors[chosen] + (errors[without[old]] - errors[chosen]) / 4):
             stand_ins.setdefault(old, []).append(new)
     ranked = sorted(filter(limits.allow, errors), key=errors.__getitem__)
     best = {len(subset): subset for subset in reversed(ranked)} | {len(chosen): chosen}

@@ -66,6 +66,9 @@ class InputHost(Host):
     def pairs(self, task: tuple[Subset, Sequence[int], Sequence[int]]) -> Pairs:
         return self._screen(task[0]).pairs(*task[1:])
 
+    def triple(self, task: tuple[Subset, Sequence[int]]) -> tuple[float, Subset]:
+        return self._screen(task[0]).triple(task[1])
+
     @functools.cached_property
     def _sampled(self) -> Criterion:
         return self._criterion_on(0, len(self.order))

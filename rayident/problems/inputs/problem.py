@@ -40,10 +40,10 @@ class Guide(NamedTuple):
 
     ranking: NDArray[np.int64]  # the most promising candidates, best first; empty without screening
     pairs: NDArray[np.int64]  # (pair, 2)
-    likely_size: int
+    confirmed: int  # so many of the ranking are the best subset so far
 
 
-NO_GUIDE = Guide(np.zeros(0, np.int64), np.zeros((0, 2), np.int64), 4)
+NO_GUIDE = Guide(np.zeros(0, np.int64), np.zeros((0, 2), np.int64), 0)
 
 
 def to_subset(genome: NDArray[np.int32]) -> Subset:
@@ -58,13 +58,18 @@ class InputProblem:
     ) -> None:
         """`criterion_on` takes the first row and the row to stop at."""
         self.limits, self.guide, self.settings = limits, guide, settings
-        self._wheel = np.cumsum((np.arange(len(guide.ranking)) + guide.likely_size + 1.0) ** -2)
+        self._wheel = np.cumsum((np.arange(len(guide.ranking)) + guide.confirmed + 3.0) ** -2)
         self._criterion_on = criterion_on = functools.lru_cache(4)(criterion_on)
         self._score = functools.lru_cache(_CACHED_SCORES)(lambda subset, *rows: criterion_on(*rows).score(subset))
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
-        sizes = rng.integers(1, 2 * self.guide.likely_size + 2, count)
-        return self._genomes(rng, ({each for _ in range(size) for each in self._draw(rng)} for size in sizes))
+        """Each has a random part of the best subset so far, and some more candidates."""
+        known, subsets = self.guide.ranking[: self.guide.confirmed].tolist(), []
+        for _ in range(count):
+            share, draws = math.sqrt(rng.random()), rng.integers(1, max(6 - len(known), 3))
+            kept = {index for index in known if rng.random() < share}
+            subsets.append(kept.union(*(self._draw(rng) for _ in range(draws))))
+        return self._genomes(rng, subsets)
 
     def breed(
         self, rng: np.random.Generator, members: Population, parents: NDArray[np.intp], window: Window

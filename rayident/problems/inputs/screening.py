@@ -24,6 +24,7 @@ _VALUES_AT_ONCE = 1 << 18  # stay in the second-level cache
 _LOW_DEGREES = 3
 _MOST_PARTNERS = 16
 _MOST_PAIR_TARGETS = 3
+_ROWS_FOR_TRIPLES = 2_000
 _COST_OF_A_PARTNER = 8.0
 _COST_OF_A_SQUARE = 3.0
 
@@ -114,6 +115,19 @@ class Screen:
         partners = best.argmax(axis=1)  # one pair for each candidate, lest its lags or twins crowd out all others
         members = np.column_stack([first, np.take(second, partners)])
         return Pairs.best_of(Pairs(members, best.max(axis=1).astype(float)))
+
+    def triple(self, candidates: Sequence[int]) -> tuple[float, Subset]:
+        """The evidence for the best product of three, which neither its factors nor their pairs need betray."""
+        columns = self.columns.head(_ROWS_FOR_TRIPLES)
+        lines = columns.factors(candidates, 1)[:, 1]
+        pull = self._views[-1].pulls[0, : lines.shape[1]]
+        best: tuple[float, Subset] = 0.0, ()
+        for first in range(len(candidates) - 2):
+            rest = lines[first + 1 :]
+            evidence = np.triu(np.square((rest * (lines[first] * pull)) @ rest.T), 1) * self.columns.rows / columns.rows
+            others = (candidates[first + 1 + place] for place in divmod(int(evidence.argmax()), len(rest)))
+            best = max(best, (float(evidence.max()), (candidates[first], *others)))
+        return best
 
     def _pair_factors(self, candidates: Sequence[int]) -> tuple[Floats, Floats, Floats]:
         view = self._views[-1]

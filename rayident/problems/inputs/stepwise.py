@@ -24,6 +24,7 @@ _LEAST_ADVANTAGE = 1.0
 _CANDIDATES_IN_A_CHUNK = 128
 _VALUES_IN_A_BLOCK = 1 << 20
 _TILES_FOR_A_WORKER = 16  # between two barriers
+_CANDIDATES_FOR_TRIPLES = 100
 _GUIDED = 2_000
 
 
@@ -93,7 +94,7 @@ class Stepwise:
 
     def guide(self) -> Guide:
         ranking = [*self.trail.subset, *self._outsiders(self.trail.promise, -np.inf)[:_GUIDED]]
-        return Guide(np.array(ranking), self.trail.pairs.members, max(len(self.trail.subset), 2))
+        return Guide(np.array(ranking), self.trail.pairs.members, len(self.trail.subset))
 
     def _prune(self) -> None:
         while subset := self.trail.subset:
@@ -132,6 +133,10 @@ class Stepwise:
         trail.pairs = Pairs.best_of(trail.pairs, pairs)
         for members in pairs.members[pairs.evidence > self._input_cost / 2][:_PAIR_LEADS].tolist():
             yield frozenset(members).difference(trail.subset)
+        promising = [*trail.subset, *self._outsiders(trail.promise, -np.inf)][:_CANDIDATES_FOR_TRIPLES]
+        evidence, triple = ordered_map(self.workers, InputHost.triple, [(trail.subset, promising)])[0]
+        if evidence > self._input_cost:
+            yield frozenset(triple).difference(trail.subset)
 
     def _scan(self, most_tiles: float) -> float:
         """Screen the next tiles of pairs, and return the share of all that is done. The promising ones come first."""

@@ -4,6 +4,7 @@ A surface alone blurs more with every input, and so cannot see a weak input besi
 Evidence and costs are in the units of chi squared. A term enters if it brings more evidence than it costs.
 """
 
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -164,6 +165,7 @@ def without_inputs(terms: Terms, kept: NDArray[np.bool_], degrees: int) -> Terms
     return Terms(renumbered[stays], terms.costs[stays])
 
 
+@functools.cache
 def _seeds(inputs: int, degrees: int) -> Terms:
     """Parents that need not be terms themselves, since a product can matter where none of its parts does."""
     lines = range(1, inputs * degrees + 1, degrees)
