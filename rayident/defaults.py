@@ -8,7 +8,7 @@ from rayident.data.dataset import Dataset
 from rayident.errors import InputError
 from rayident.settings import Command, Settings
 
-MOST_CANDIDATES_WITHOUT_SELECTION = 50
+MOST_CANDIDATES_WITHOUT_SELECTION = 30
 _FEWEST_ROWS_FOR_WINDOWS = 2_000
 _LEAST_PARSIMONY = 0.0005
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale

@@ -104,6 +104,15 @@ def test_bad_input_is_one_message_and_status_2(fitted, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_select_prints_its_inputs_and_has_no_model(fitted, tmp_path):
+    outcome = run("select", fitted[0], "-t", "y", "--engine", "threads", "--out", tmp_path / "run")
+    for part in ("best inputs of each size", "2 of 3 candidates", "error without it", "all subsets were tried"):
+        assert part in outcome.stdout
+    summary = json.loads(run("show", tmp_path / "run", "--json").stdout)
+    assert summary["selection"]["inputs"] == ["a", "b"] and "alternatives" in summary["selection"]
+    assert "model" not in summary and "has no formula" in run("predict", tmp_path / "run", fitted[0]).stderr
+
+
 def test_dry_run_and_version(fitted, tmp_path):
     printed = run("fit", fitted[0], "-t", "y", "--exclude", "c", "--dry-run", cwd=tmp_path).stdout
     assert "320 train" in printed and "Candidates: 2" in printed and not list(tmp_path.iterdir())

@@ -40,7 +40,7 @@ def test_a_test_file_needs_only_the_columns_in_use(tmp_path):
 
 
 def test_constant_inputs_are_judged_on_the_training_rows():
-    assert prepared(process(200) | {"c": np.arange(200) >= 160}, test=0.2).inputs == ["a", "b"]
+    assert prepared(process(200) | {"c": np.arange(200) >= 160}, test=0.2).candidates.variables == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_bad_data_is_refused(columns, settings, complaint):
 
 def test_the_search_table_is_viewed_without_a_copy():
     data = prepared(process(200))
-    table = build_search_table(data.searched, data.inputs, data.searched.target[None])
+    table = build_search_table(data.searched, data.candidates.variables, data.searched.target[None])
     matrix = as_matrix(table.arrow)
     assert matrix.ctypes.data == table.arrow["columns"].chunk(0).buffers()[-1].address
     np.testing.assert_array_equal(matrix[1, : table.rows], data.searched["b"].astype(np.float32))

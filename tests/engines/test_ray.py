@@ -37,6 +37,15 @@ def test_the_same_model_on_any_engine_and_number_of_workers():
     assert {name for name in os.environ if name.startswith("RAY_AUTH")} <= set(environment)
 
 
+def test_the_same_selection_on_either_engine():
+    x = np.random.default_rng(0).normal(size=(300, 2500))
+    data = {f"x{index}": column for index, column in enumerate(x[1:])} | {"y": x[1] * x[2] + x[3] + x[0]}
+    options = {"seed": 1, "evaluations": 300, "migration_interval": 2}
+    threads, on_ray = (rayident.select(data, "y", **options, **how) for how in ({"workers": 1}, {"engine": "ray"}))
+    assert threads.selection == on_ray.selection and on_ray.selection.inputs == ["x0", "x1", "x2"]
+    assert on_ray.search.shifts and on_ray.search.migrations
+
+
 def test_actors_map_the_table_and_report_their_failures():
     def mapping_of(table, _):
         address = table["x"].chunk(0).buffers()[1].address

@@ -79,7 +79,9 @@ def test_children_keep_within_the_limits(limits):
     genomes = problem.create(rng, 50, window)
     for _ in range(150):
         genomes = genomes[[bool(unflatten(genome, NAMES)) for genome in genomes]]
-        genomes = problem.breed(rng, genomes, rng.integers(len(genomes), size=(2, 50)), window)
+        genomes = problem.breed(
+            rng, problem.score(genomes, window)[0], rng.integers(len(genomes), size=(2, 50)), window
+        )
         for terms in (unflatten(genome, NAMES) for genome in genomes):
             assert 1 <= len(terms) <= max_terms and max(map(depth, terms)) <= max_depth
             assert 1 + sum(3 + size(term) for term in terms) <= max_size

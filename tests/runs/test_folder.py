@@ -73,6 +73,8 @@ def test_a_long_history_is_thinned_and_keeps_its_shifts(monkeypatch):
     monkeypatch.setattr(history, "MOST_ROWS", 100)
     record = history.History()
     for epoch in range(1, 5002):
-        record.add([history.Entry(epoch, island, 0, 0, 1 + (epoch > 777), 0, 0, 0, 0, 0) for island in range(2)])
+        record.add(
+            [history.Entry("formulas", epoch, island, 0, 0, 1 + (epoch > 777), 0, 0, 0, 0, 0) for island in range(2)]
+        )
     epochs = record.to_arrow()["epoch"].to_pylist()
     assert 40 <= len(epochs) <= 100 and {1, 777, 778, 5001} <= set(epochs)

@@ -49,5 +49,6 @@ class Evidence:
         weight = self.criterion.weight(rows_per_fact(worse.misses))
         evidence = (weight * (second.loss - first.loss) + second.cost - first.cost) / unevenness
         # However well a few rows are explained, it may be a coincidence, as between rare flags and rare classes.
-        most = _MOST_EVIDENCE_OF_A_ROW * float(change.sum()) ** 2 / (float(change @ change) + 1e-60)
+        savings = np.square(worse.misses, dtype=float).sum(axis=0) - noise
+        most = _MOST_EVIDENCE_OF_A_ROW * float(savings.sum()) ** 2 / (float(savings @ savings) + 1e-60)
         return min(max(evidence, -most), most)

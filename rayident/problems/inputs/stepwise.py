@@ -1,6 +1,5 @@
 """Follow screening's leads, and keep only what the evidence on all rows confirms."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -142,13 +141,15 @@ class Stepwise:
         """Screen the next tiles of pairs, and return the share of all that is done. The promising ones come first."""
         trail = self.trail
         blocks = chunks_of(trail.scan_order.tolist(), _VALUES_IN_A_BLOCK // rows_for_pairs(self.candidates))
-        count = len(blocks) * (len(blocks) + 1) // 2
-        stop = int(min(trail.scan_tiles + _TILES_FOR_A_WORKER * self.workers.workers, most_tiles, count))
-        tiles = itertools.islice(itertools.combinations_with_replacement(blocks, 2), trail.scan_tiles, stop)
-        found = ordered_map(self.workers, InputHost.pairs, [(trail.subset, *tile) for tile in tiles])
-        trail.scan_pairs, trail.scan_tiles = Pairs.best_of(trail.scan_pairs, *found), stop
-        trail.coverage = max(trail.coverage, stop / count)
-        return stop / count
+        first, second = np.triu_indices(len(blocks))
+        stop = int(min(trail.scan_tiles + _TILES_FOR_A_WORKER * self.workers.workers, most_tiles, len(first)))
+        tiles = [(trail.subset, blocks[first[tile]], blocks[second[tile]]) for tile in range(trail.scan_tiles, stop)]
+        trail.scan_pairs = Pairs.best_of(trail.scan_pairs, *ordered_map(self.workers, InputHost.pairs, tiles))
+        sizes = np.array(list(map(len, blocks)))
+        areas = sizes[first] * sizes[second] * (1 + (first != second))
+        covered = float(areas[:stop].sum() / areas.sum())
+        trail.scan_tiles, trail.coverage = stop, max(trail.coverage, covered)
+        return covered
 
     def _outsiders(self, evidence: NDArray[np.float64], bar: float) -> list[int]:
         """The candidates above the bar that are not chosen, best first."""
