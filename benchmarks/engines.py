@@ -11,15 +11,8 @@ import time
 import numpy as np
 import psutil
 
+import rayident
 from benchmarks.common import COMMAND, data_path, print_header, print_row
-from rayident import pipeline
-from rayident.data.search_table import as_matrix
-from rayident.engines.engine import open_engine
-from rayident.evolution.archipelago import Archipelago
-from rayident.formula_search import FormulaSearch
-from rayident.interrupts import Interrupts
-from rayident.search import Supervisor
-from rayident.settings import Settings
 
 
 def fit_command(folder, *options):
@@ -50,24 +43,21 @@ def scaling(folder):
         print_row(*(f"{figure:.2f}" for figure in figures), f"{barriers:.1%}", f"{one['seconds'] / halves:.2f}")
 
 
-def private_megabytes(host, _):
-    """The sum reads every page. Pages that only this process has mapped so far would count as its own in `uss`."""
-    host.problem.columns.values.sum()
-    memory = psutil.Process().memory_info()
-    return (memory.rss - memory.shared) / 1e6
-
-
 def memory(_):
+    """With 2,500 columns, the islands read every page of the table within a few epochs."""
     values = np.random.default_rng(0).random((2500, 100_000))
-    data = {f"x{index}": column for index, column in enumerate(values)} | {"y": values[0] * values[1]}
-    asked = Settings(target="y", validation=0, select="off", engine="ray", workers=2, islands=2, evaluations=20_000)
-    _, dataset, settings = pipeline.plan("fit", data, asked)
-    search = FormulaSearch(dataset, dataset.candidates.variables, Supervisor(settings, Interrupts(), None))
-    with open_engine(settings) as engine, search.workers(engine) as workers:
-        for _ in Archipelago(workers, settings, search.table.rows, 0).search():
-            pass
-        private = max(workers.call(private_megabytes, [None, None]))
-    print(f"A table of {as_matrix(search.table.arrow).nbytes / 1e9:.2f} GB: an actor has {private:.0f} MB of its own.")
+    data = {f"x{index}": column for index, column in enumerate(values)} | {"y": values.sum(axis=0)}
+    actors = []
+
+    def watch(_):
+        children = psutil.Process().children(recursive=True)
+        actors[:] = [child.memory_info() for child in children if child.name().startswith("ray::Worker")]
+
+    rayident.fit(data, "y", validation=0, select="off", engine="ray", workers=2, evaluations=30_000, watch=watch)
+    mapped, own = max((actor.shared / 1e6, (actor.rss - actor.shared) / 1e6) for actor in actors)
+    print(
+        f"A table of {values.size * 4 / 1e6:.0f} MB: an actor shares {mapped:.0f} MB, and has {own:.0f} MB of its own."
+    )
 
 
 def seconds_until(command, sign, **environment):

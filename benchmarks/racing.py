@@ -3,11 +3,11 @@
 import numpy as np
 
 from benchmarks.common import print_header, print_row, regression_sets
-from rayident import pipeline
 from rayident.data.search_table import as_matrix, build_search_table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
 from rayident.models.heads import Regression
+from rayident.plan import Plan
 from rayident.problems.formulas.problem import FormulaProblem
 from rayident.settings import Settings
 
@@ -36,12 +36,12 @@ class Audited(FormulaProblem):
 def main():
     print_header("set", "rows searched", "share of the rows read", "share of the winners dropped")
     for name, target, train, _ in regression_sets():
-        _, dataset, settings = pipeline.plan("fit", train, Settings(target=target, seed=1, tuning=False))
+        _, dataset, settings, _ = Plan.of("fit", train, Settings(target=target, seed=1, tuning=False))
         targets = Regression().search_targets(dataset.searched.target)
         table = build_search_table(dataset.searched, dataset.candidates.variables, targets)
         problem, window = Audited(as_matrix(table.arrow), [1] * len(table.variables), settings), Window(0, table.rows)
         orders = Orders(window, settings.stop_pressure, np.inf, children=CHILDREN)
-        Island(problem, settings, 0, window).run_epoch(orders)
+        Island(problem, settings).found(0, window).run_epoch(orders)
         shares = problem.raced_rows / problem.all_rows, problem.dropped / problem.winners
         print_row(name, f"{table.rows:,}", *(f"{share:.0%}" for share in shares))
 

@@ -7,7 +7,7 @@ import tomli_w
 from rayident import defaults
 from rayident.engines.engine import local_cpus
 from rayident.errors import listing
-from rayident.pipeline import Plan
+from rayident.plan import Plan
 
 from .summary import describe_rows
 from .terminal import printable

@@ -32,6 +32,7 @@ def watching() -> Iterator[Watcher]:
         if sys.stderr.isatty():
             due = shown + _SECONDS_BETWEEN_FRAMES
             live.start()
+            live.console.show_cursor(True)  # a second Ctrl-C leaves no time to bring it back
             live.update(Group(Text(_status(progress)), Text(best, no_wrap=True, overflow="ellipsis")), refresh=True)
         else:
             due = shown + min(max(shown / 4, _FEWEST_SECONDS_BETWEEN_LINES), _MOST_SECONDS_BETWEEN_LINES)

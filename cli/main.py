@@ -8,13 +8,13 @@ import typer
 
 import rayident
 
-from . import fit, predict, score, select, show
+from . import fit, predict, resume, score, select, show
 from .terminal import MessageHandler, tell
 
 _BAD_INPUT, _FAILED = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (fit.fit, select.select, show.show, predict.predict, score.score):
+for command in (fit.fit, select.select, resume.resume, show.show, predict.predict, score.score):
     app.command()(command)
 
 

@@ -16,6 +16,14 @@ Pick = Annotated[
 ]
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="CSV or Parquet files with the same columns.")]
 Out = Annotated[Path | None, typer.Option(metavar="RUN", help="A new folder. Default: one under runs/.")]
+Deadline = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN",
+        help="End and save by then, everything included: 2h, 17:30, 2030-01-31T17:30.",
+        rich_help_panel="Budget",
+    ),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the rows, inputs and settings, and stop.")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="A file with any of the settings. Options win over it.")
@@ -28,7 +36,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     annotations = typing.get_type_hints(command, include_extras=True)
     for name, field in Settings.model_fields.items():
         extra = typing.cast(dict[str, Any], field.json_schema_extra)
-        if extra and extra["only"] in (None, command.__name__):
+        if extra and command.__name__ in extra["commands"]:
             flags = [f"--{name.replace('_', '-')}", *(["-t"] if name == "target" else [])]
             option = typer.Option(
                 *flags, metavar=extra["metavar"], help=field.description, rich_help_panel=extra["group"]

@@ -1,40 +1,71 @@
 """What the commands that search have in common."""
 
+import signal
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
 from rayident.errors import Interrupted
+from rayident.moments import read_deadline
+from rayident.progress import Watcher
 from rayident.settings import Command, read_settings
+
+from .terminal import tell
+
+if TYPE_CHECKING:
+    from rayident.runs.result import Result
 
 
 class Request(NamedTuple):
     data: list[Path]
     out: Path | None
     config: Path | None
+    deadline: str | None
     dry_run: bool
     as_json: bool
     options: dict[str, Any]
 
 
 def start(command: Command, request: Request) -> None:
-    settings = read_settings(request.options, request.config, engine="ray")
+    settings, deadline = read_settings(request.options, request.config, engine="ray"), to_moment(request.deadline)
     from rayident import pipeline
+    from rayident.plan import Plan
     from rayident.runs.folder import new_folder_name
 
     from .dry_run import print_plan
+
+    if request.dry_run:
+        print_plan(Plan.of(command, request.data, settings), request.as_json)
+        return
+    out = request.out or new_folder_name(request.data[0].name.split(".")[0])
+    follow(lambda watch: pipeline.start(command, request.data, settings, out, watch, deadline), request.as_json)
+
+
+def to_moment(deadline: str | None) -> float | None:
+    """A length of time counts from the start of the command."""
+    import psutil
+
+    return read_deadline(deadline, psutil.Process().create_time())
+
+
+def follow(search: Callable[[Watcher], "Result"], as_json: bool) -> None:
+    from rayident.runs.folder import resume_command
+
     from .live import watching
     from .summary import print_result
 
-    plan = pipeline.plan(command, request.data, settings, request.out)
-    if request.dry_run:
-        print_plan(plan, request.as_json)
-        return
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that a second one ends the command at once
     try:
         with watching() as watch:
-            result = pipeline.run(plan, request.out or new_folder_name(request.data[0].name.split(".")[0]), watch)
+            result = search(watch)
     except Interrupted as interruption:
-        print_result(interruption.result, request.as_json)
+        if interruption.result:
+            print_result(interruption.result, as_json)
+        tell(f"Interrupted. Go on with: {resume_command(interruption.run)}")
         raise typer.Exit(128 + interruption.signal) from None
-    print_result(result, request.as_json)
+    print_result(result, as_json)
+    if not result.finished:
+        tell(f"Stopped for the deadline. Go on with: {resume_command(result.run)}")

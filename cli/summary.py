@@ -31,13 +31,16 @@ def print_result(result: Result, as_json: bool) -> None:
     if result.model:
         _print_formulas(result, result.model)
     search = result.search
-    ending = (
-        "all subsets were tried" if result.stopped_by == "exact" and not result.model else _STOPPED[result.stopped_by]
-    )
+    if result.stopped_by == "exact" and not result.model:
+        ending = "All subsets were tried."
+    else:
+        ending = (
+            f"It ended as {_STOPPED[result.stopped_by]}." if result.stopped_by else "It is still going, or was killed."
+        )
     print(describe_rows(result.rows))
     print(
         f"Search: {search.evaluations:,} evaluations in {search.seconds:.1f} s on {search.islands} islands and "
-        f"{search.workers} workers ({search.engine}), seed {search.seed}. It ended as {ending}."
+        f"{search.workers} workers ({search.engine}), seed {search.seed}. {ending}"
     )
     print(printable(f"Saved in {result.run}"))
 

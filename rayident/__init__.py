@@ -7,16 +7,17 @@ from rayident.errors import InputError, Interrupted, RunError
 
 if TYPE_CHECKING:
     from rayident.models.model import Model
-    from rayident.pipeline import fit, select
+    from rayident.pipeline import fit, resume, select
     from rayident.runs.folder import load
     from rayident.runs.result import Result
 
-__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load", "select"]
+__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load", "resume", "select"]
 _HOMES = {
     "Model": "models.model",
     "Result": "runs.result",
     "fit": "pipeline",
     "select": "pipeline",
+    "resume": "pipeline",
     "load": "runs.folder",
 }
 

@@ -68,7 +68,6 @@ def for_machine(settings: Settings, cpus: int) -> Settings:
     seconds = min(settings.time_limit or math.inf, (settings.evaluations or math.inf) / _CHILDREN_A_SECOND)
     wanted = 2 if seconds < 8 or not settings.has_budget else 4 if seconds < 30 else 8
     workers = min(settings.workers or cpus, cpus)
-    settings = settings.resolve(
+    return settings.resolve(
         islands=workers * math.ceil(wanted / workers), population=max(100 if seconds < 8 else 200, 2 * settings.elites)
     )
-    return settings.model_copy(update={"workers": min(workers, settings.islands)})

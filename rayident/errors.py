@@ -15,12 +15,24 @@ class RunError(RuntimeError):
     """A run with good input failed."""
 
 
-class Interrupted(KeyboardInterrupt):
-    """A signal ended a search early. `result` has what it had found, and its folder is saved."""
+class WorkersLost(RunError):
+    """The run can go on from its last checkpoint."""
 
-    def __init__(self, result: Any, signal: int) -> None:
+    def __init__(self, cause: str, is_out_of_memory: bool = False) -> None:
+        super().__init__(cause)
+        self.is_out_of_memory = is_out_of_memory
+
+
+class WorkersJoined(Exception):
+    """The run should go on from the checkpoint that it has just made, with its islands dealt out anew."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal ended a search early. `result` has what it had found, if anything, and the folder `run` is saved."""
+
+    def __init__(self, result: Any, signal: int, run: Any) -> None:
         super().__init__("The search was interrupted. The `result` of this exception has its models.")
-        self.result, self.signal = result, signal
+        self.result, self.signal, self.run = result, signal, run
 
 
 def listing(names: Iterable[object]) -> str:

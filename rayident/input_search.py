@@ -3,8 +3,6 @@
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +13,9 @@ from rayident.data.dataset import Dataset
 from rayident.data.sample import Sample
 from rayident.data.search_table import as_matrix, table_shape
 from rayident.data.selection_table import SelectionTable, build_selection_table
-from rayident.engines.engine import Engine
 from rayident.evolution.archipelago import Archipelago
 from rayident.evolution.duplicates import find_duplicates
 from rayident.evolution.population import join
-from rayident.evolution.stopping import StopReason
 from rayident.evolution.workers import Workers, chunks_of, ordered_map
 from rayident.expression.tree import Variable, column_of
 from rayident.problems.inputs.columns import Columns, Layout, Subset
@@ -30,8 +26,9 @@ from rayident.problems.inputs.problem import NO_GUIDE, InputProblem, to_subset
 from rayident.problems.inputs.stepwise import Stepwise, Trail
 from rayident.problems.inputs.subsets import Limits
 from rayident.runs.result import Inputs, Selection
-from rayident.search import Supervisor
+from rayident.search import Found, Stage, Supervisor
 from rayident.settings import Settings
+from rayident.state import Selected, Selecting
 
 # Shares of the selection's budget, by which each part must be done.
 _SHARE_FOR_SCREENING, _SHARE_FOR_ISLANDS, _SHARE_FOR_CONFIRMING = 0.5, 0.85, 0.9
@@ -41,53 +38,43 @@ _SUBSETS_IN_A_CHUNK, _CHUNKS_FOR_A_WORKER = 32, 8
 _FEWEST_TEST_ROWS = 20
 
 
-class Selected(NamedTuple):
-    stopped_by: StopReason
-    selection: Selection
-    useful: list[Variable]  # for formulas
-
-
-@dataclass
-class State:
-    trail: Trail
-    rivals: list[Scored] = field(default_factory=list)  # the best that the islands or the exhaustive search have found
-    subsets_tried: int = 0
-    stopped_by: StopReason | None = None  # set when they are done
-
-
 class InputSearch:
-    def __init__(self, dataset: Dataset, supervisor: Supervisor, is_alone: bool) -> None:
-        """A selection that is not alone leaves most of the budget to the formulas."""
-        self.dataset, self.supervisor, self.is_alone = dataset, supervisor, is_alone
-        self.settings = supervisor.settings if is_alone else defaults.for_selection_in_a_fit(supervisor.settings)
+    def __init__(self, dataset: Dataset, supervisor: Supervisor) -> None:
+        self.dataset, self.supervisor, self.is_alone = dataset, supervisor, supervisor.state.command == "select"
+        self.settings = supervisor.settings if self.is_alone else defaults.for_selection_in_a_fit(supervisor.settings)
         self.variables = dataset.candidates.variables
         self.table = self._build_table(dataset.searched, self.variables)
         self.layout = Layout(len(self.variables), self.table.rows)
         columns = np.unique([column_of(variable) for variable in self.variables], return_inverse=True)[1]
         self.limits = Limits(columns, self.settings.max_inputs or len(columns), [*dataset.candidates.required.values()])
-        self.state = State(Trail(self.limits.smallest, np.zeros(len(columns))))
-        self._share = 1 if is_alone else _SHARE_OF_A_FIT
+        self.state = supervisor.state.selecting or Selecting(Trail(self.limits.smallest, np.zeros(len(columns))))
+        supervisor.state.selecting = self.state
+        self._share = 1 if self.is_alone else _SHARE_OF_A_FIT
 
-    def run(self, engine: Engine) -> Selected:
+    def run(self) -> Selected:
+        supervisor, trail = self.supervisor, self.state.trail
         build = functools.partial(_build_host, self.layout, self.limits, self.settings)
-        with engine.workers(self.settings.workers or 1, build, self.table.arrow) as workers, self.supervisor.timing():
-            steps = Stepwise(workers, self.limits, self.state.trail)
+        with supervisor.engine.workers(self.settings.islands, build, self.table.arrow) as workers, supervisor.timing():
+            steps = Stepwise(workers, self.limits, trail)
             for doing in self._search(workers, steps):
-                if not self.supervisor.pause(doing, lambda: self._describe(self.state.trail.subset)):
-                    self.state.stopped_by = "interrupt"
+                supervisor.pause(doing, lambda: self._describe(trail.subset), lambda: self._preview(workers))
+                if supervisor.halted_by:
                     break
-            findings = examine(
-                self.state.trail.subset,
-                [rival.subset for rival in best_of_each_size(self.state.rivals, 2)],
-                steps.lookalikes(),
-                self.limits,
-                functools.partial(ordered_map, workers, InputHost.error),
-            )
+            if not supervisor.halted_by:
+                supervisor.checkpoint()
+            rivals = [rival.subset for rival in best_of_each_size(self.state.rivals, 2)]
+            findings = self._examine(workers, rivals, [] if supervisor.halted_by else steps.lookalikes())
         useful = {*findings.chosen}
         if useful and not self.settings.max_inputs:
             useful.update(*findings.stand_ins.values(), *findings.alternatives, *findings.by_size)
-        variables = [self.variables[index] for index in sorted(useful)]
-        return Selected(self.state.stopped_by or "pressure", self._selection(findings), variables)
+        return Selected(self.state.stopped_by or "pressure", self._selection(findings), sorted(useful))
+
+    def _examine(self, workers: Workers, rivals: list[Subset], lookalikes: list[tuple[int, int]]) -> Findings:
+        errors_of = functools.partial(ordered_map, workers, InputHost.error)
+        return examine(self.state.trail.subset, rivals, lookalikes, self.limits, errors_of)
+
+    def _preview(self, workers: Workers) -> Found:
+        return {"selection": self._selection(self._examine(workers, [], []))}
 
     def _search(self, workers: Workers, steps: Stepwise) -> Iterator[str]:
         state, settings = self.state, self.settings
@@ -103,10 +90,11 @@ class InputSearch:
             else:
                 workers.call(InputHost.follow, [steps.guide() if self._screens else NO_GUIDE] * workers.workers)
                 self._evolve(workers)
-            if is_paper:
-                state.trail.subset = state.rivals[0].subset
-            elif steps.advance(frozenset(rival.subset) ^ set(state.trail.subset) for rival in state.rivals[:3]):
+            moves = (frozenset(rival.subset) ^ set(state.trail.subset) for rival in state.rivals[:3])
+            if not is_paper and steps.advance(moves):
                 state.trail.is_settled = False
+            if self.supervisor.halted_by:
+                return
             yield "confirming"
         if self._screens and not is_paper:
             yield from self._step(steps, _SHARE_FOR_CONFIRMING)
@@ -129,23 +117,31 @@ class InputSearch:
             size = max(_SUBSETS_IN_A_CHUNK, count >> 11)
             masks = range(state.subsets_tried, count)[: size * _CHUNKS_FOR_A_WORKER * workers.workers]
             found = ordered_map(workers, InputHost.best_subsets, chunks_of(masks, size))
-            state.rivals = best_of_each_size([entry for part in (state.rivals, *found) for entry in part])
+            self._note_rivals([entry for part in (state.rivals, *found) for entry in part])
             state.subsets_tried += len(masks)
             yield f"trying all subsets, {state.subsets_tried / count:.0%}"
         state.stopped_by = "exact" if state.subsets_tried == count else "time"
 
     def _evolve(self, workers: Workers) -> None:
-        settings = self.supervisor.allowance(self.settings, self._share)
-        if settings.time_limit:
-            settings = self.supervisor.allowance(self.settings, self._share * _SHARE_FOR_ISLANDS)
-        rows = rows_for_islands(self.layout)
-        islands = Archipelago(workers, settings, rows, InputProblem.exact_error, thrifty=not self.is_alone)
-        for _ in self.supervisor.follow("inputs", islands, lambda best: self._describe(to_subset(best.genomes[0]))):
+        shares = self._share * _SHARE_FOR_ISLANDS, self._share
+        budget, voyage = self.supervisor.embark(self.settings, shares, self.is_alone)
+        islands = Archipelago(workers, budget, rows_for_islands(self.layout), InputProblem.exact_error, voyage)
+        stage = Stage(
+            "inputs", lambda best: self._describe(to_subset(best.genomes[0])), lambda _: self._preview(workers)
+        )
+        for _ in self.supervisor.follow(stage, islands):
             pass
-        elites = [report.elites for report in islands.reports.values() if islands.window == islands.all_rows]
-        found = join(islands.harvest(), *elites)
+        elites = [report.elites for report in voyage.reports.values() if islands.window == islands.all_rows]
+        found = join(islands.harvest(islands.all_rows), *elites)
         scored = map(Scored, found.errors.tolist(), map(to_subset, found.genomes))
-        self.state.rivals, self.state.stopped_by = best_of_each_size([*scored]), islands.stopped_by
+        self._note_rivals([*scored])
+        self.state.stopped_by = voyage.stopped_by
+
+    def _note_rivals(self, scored: list[Scored]) -> None:
+        """Under cv a rival must still be confirmed. The paper takes the best as it is."""
+        self.state.rivals = best_of_each_size(scored)
+        if scored and self.settings.criterion == "paper":
+            self.state.trail.subset = self.state.rivals[0].subset
 
     def _build_table(self, sample: Sample, variables: Sequence[Variable]) -> SelectionTable:
         classes, is_paper = len(self.dataset.labels or ()), self.settings.criterion == "paper"

@@ -1,7 +1,9 @@
-"""Let a search reach its next barrier and save, instead of dying where a signal finds it."""
+"""Let a search reach its next barrier and save, instead of dying where a signal or a deadline finds it."""
 
+import math
 import signal
 import threading
+import time
 from types import FrameType
 from typing import Any, Self
 
@@ -9,9 +11,15 @@ from typing import Any, Self
 class Interrupts:
     """Notes the first SIGINT or SIGTERM. A second one acts at once. A program's own handlers are left alone."""
 
-    def __init__(self) -> None:
+    def __init__(self, deadline: float | None = None) -> None:
+        """`deadline` is in seconds since 1970."""
         self.received: int | None = None
+        self._deadline = deadline or math.inf
         self._replaced: dict[int, Any] = {}
+
+    @property
+    def seconds_to_deadline(self) -> float:
+        return self._deadline - time.time()
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():

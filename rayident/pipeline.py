@@ -1,50 +1,17 @@
-"""`fit` and `select` from end to end: read, search, choose, save."""
+"""`fit`, `select` and `resume` as programs call them."""
 
-import logging
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from rayident import defaults
-from rayident.data.dataset import Dataset, prepare
-from rayident.engines.engine import Engine, check_room, open_engine
-from rayident.errors import InputError, Interrupted
-from rayident.interrupts import Interrupts
+from rayident.moments import read_deadline
+from rayident.plan import Plan
 from rayident.progress import Watcher
 from rayident.runs import folder
-from rayident.runs.result import Result, RowCounts
-from rayident.search import Supervisor
+from rayident.runs.result import Result
 from rayident.settings import Command, Settings, read_settings
 
 PathName = str | os.PathLike[str]
-log = logging.getLogger(__name__)
-
-
-class Plan(NamedTuple):
-    command: Command
-    dataset: Dataset
-    settings: Settings
-
-    @property
-    def selects(self) -> bool:
-        return self.settings.select == "on"
-
-    @property
-    def rows(self) -> RowCounts:
-        data = self.dataset
-        used = {"train": len(data.train), "validation": len(data.validation), "test": len(data.test)}
-        return RowCounts(**used, unused=data.train.table.rows - sum(used.values()))
-
-    def table_size(self) -> tuple[int, int, int]:
-        """The rows, candidates and bytes of the first search's table."""
-        from rayident.data.search_table import table_bytes
-        from rayident.data.selection_table import rows_to_select_on
-
-        rows, candidates = len(self.dataset.searched), len(self.dataset.candidates.variables)
-        rows = rows_to_select_on(rows, candidates) if self.selects else rows
-        return rows, candidates, table_bytes(rows, (1 + self.selects) * candidates, len(self.dataset.labels or [0]))
 
 
 def fit(
@@ -54,15 +21,16 @@ def fit(
     config: PathName | None = None,
     out: PathName | None = None,
     watch: Watcher | None = None,
+    deadline: Any = None,
     **settings: Any,
 ) -> Result:
     """Find formulas that predict the column `target`.
 
     `data` is a path, an Arrow table, a pandas or Polars frame or a dict of columns, or a list of those. The keywords
     are the settings' names, and win over the file `config`. A run's folder is written only to `out`. `watch` is called
-    with a `Progress` between epochs.
+    with a `Progress` between epochs. `deadline` is a `datetime`, or what the option takes.
     """
-    return run(plan("fit", data, read_settings({"target": target, **settings}, config), out), out, watch)
+    return start("fit", data, read_settings({"target": target, **settings}, config), out, watch, deadline)
 
 
 def select(
@@ -72,62 +40,41 @@ def select(
     config: PathName | None = None,
     out: PathName | None = None,
     watch: Watcher | None = None,
+    deadline: Any = None,
     **settings: Any,
 ) -> Result:
     """Find the inputs that matter for the column `target`. The arguments are those of `fit`."""
-    return run(plan("select", data, read_settings({"target": target, **settings}, config), out), out, watch)
+    return start("select", data, read_settings({"target": target, **settings}, config), out, watch, deadline)
 
 
-def plan(command: Command, data: Any, settings: Settings, out: PathName | None = None) -> Plan:
-    """Check everything that can be checked without a search."""
+def start(
+    command: Command, data: Any, settings: Settings, out: PathName | None, watch: Watcher | None, deadline: Any
+) -> Result:
+    moment = read_deadline(deadline)
     if out:
         folder.check_free(Path(out))
-    if command == "fit" and settings.target_lags:
-        raise InputError("fit cannot use the target's lags. Only select takes target_lags.")
-    settings = defaults.for_command(settings, command)
-    dataset = prepare(data, settings)
-    return Plan(command, dataset, defaults.for_dataset(settings, dataset))
+    plan = Plan.of(command, data, settings)
+    from rayident.running import run  # loads Numba, which bad input should not wait for
+
+    return run(plan, Path(out) if out else None, watch, moment)
 
 
-def run(plan: Plan, out: PathName | None, watch: Watcher | None) -> Result:
-    from rayident import formula_search, input_search  # they load Numba, which bad input should not wait for
+def resume(
+    run: PathName,
+    data: Any = None,
+    *,
+    extra_time: float | str | None = None,
+    extra_evaluations: int | str | None = None,
+    test: PathName | None = None,
+    engine: str | None = None,
+    workers: int | str | None = None,
+    address: str | None = None,
+    watch: Watcher | None = None,
+    deadline: Any = None,
+) -> Result:
+    """Spend what remains of a run's budget, and any extra. `data` and `test` are only for tables that have moved."""
+    moment = read_deadline(deadline)
+    from rayident.resuming import Changes, resume_run
 
-    if plan.selects:
-        input_search.load_kernels()
-    if plan.command == "fit":
-        formula_search.load_kernels()
-    # With one BLAS thread, rounding does not depend on the number of CPUs.
-    with open_engine(plan.settings) as engine, threadpool_limits(1, "blas"), Interrupts() as interrupts:
-        check_room(engine, *plan.table_size())
-        settings = defaults.for_machine(plan.settings, engine.cpus)
-        if out:
-            folder.claim(Path(out), settings)
-        log.info(
-            "Searching %s candidates on %s training rows: %s islands, %s workers, seed %s.",
-            *(f"{len(plan.dataset.candidates.variables):,}", f"{len(plan.dataset.train):,}"),
-            *(settings.islands, settings.workers, settings.seed),
-        )
-        supervisor = Supervisor(settings, interrupts, watch)
-        found = _search(plan, engine, supervisor)
-        result = Result(
-            run=os.fspath(out) if out else None, rows=plan.rows, search=supervisor.facts(engine.nodes), **found
-        )
-        if out:
-            folder.save(Path(out), result, supervisor.history)
-    if interrupts.received:
-        raise Interrupted(result, interrupts.received)
-    return result
-
-
-def _search(plan: Plan, engine: Engine, supervisor: Supervisor) -> dict[str, Any]:
-    from rayident.formula_search import FormulaSearch
-    from rayident.input_search import InputSearch
-
-    found: dict[str, Any] = {}
-    variables = plan.dataset.candidates.variables
-    if plan.selects:
-        selected = InputSearch(plan.dataset, supervisor, is_alone=plan.command == "select").run(engine)
-        found, variables = {"stopped_by": selected.stopped_by, "selection": selected.selection}, selected.useful
-    if plan.command == "fit":
-        found |= FormulaSearch(plan.dataset, variables, supervisor).run(engine)
-    return found
+    places = {"test": test, "engine": engine, "workers": workers, "address": address}
+    return resume_run(Path(run), Changes(data, extra_time, extra_evaluations, places), watch, moment)

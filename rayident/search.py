@@ -1,37 +1,67 @@
-"""Look after a run's searches: time them, record them, show them, and stop them on a signal."""
+"""Look after a run's searches at their barriers: time them, show them, checkpoint them, and halt them."""
 
+import math
 import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from rayident.evolution.archipelago import Archipelago
+import numpy as np
+
+from rayident.engines.engine import Engine
+from rayident.errors import WorkersJoined
+from rayident.evolution.archipelago import Archipelago, Voyage
+from rayident.evolution.budget import Budget
 from rayident.evolution.population import Population
+from rayident.evolution.stopping import StopReason
 from rayident.interrupts import Interrupts
+from rayident.keeper import Keeper
 from rayident.progress import Progress, Watcher
-from rayident.runs.history import Entry, History
-from rayident.runs.result import SearchFacts
+from rayident.runs.history import Entry
+from rayident.runs.result import Result, RowCounts, SearchFacts
 from rayident.settings import Settings
+from rayident.state import RunState
+
+Found = dict[str, Any]  # the parts of a result that a search gives
 
 _COUNTS = ("evaluations", "duplicates", "rows_evaluated", "generations", "migrations", "shifts")
+_FIRST_CHECKPOINT_SECONDS, _SHORTEST_RUN_TO_CHECKPOINT = 5, 12
+_SHARE_FOR_PREVIEWS = 0.005  # of the time
+_SECONDS_TO_LEAVE, _PREVIEWS_IN_A_FINISH, _BARRIERS_TO_STOP = 3.0, 6, 3
 
 
-@dataclass
-class Supervisor:
-    settings: Settings
+class Surroundings(NamedTuple):
+    engine: Engine
+    keeper: Keeper
     interrupts: Interrupts
     watch: Watcher | None
-    history: History = field(default_factory=History)
-    counts: Counter[str] = field(default_factory=Counter)  # of the finished searches
-    barrier_seconds: float = 0.0
-    _seconds: float = 0.0
-    _running_since: float | None = None
+    rows: RowCounts
+
+
+class Stage(NamedTuple):
+    name: str
+    describe: Callable[[Population], str]
+    preview: Callable[[Archipelago], Found]  # quick, and without any effect on the search
+
+
+class Supervisor:
+    def __init__(self, state: RunState, surroundings: Surroundings) -> None:
+        self.state, self.settings = state, state.settings
+        self.engine, self._keeper, self._interrupts, self._watch, self._rows = surroundings
+        self.halted_by: StopReason | None = None  # before the search's own end
+        self._running_since: float | None = None
+        self._last_barrier = self._next_preview = state.seconds
+        self._barrier_gap = self._preview_seconds = 0.0
+        # An early first checkpoint gives `show` a model, and a deadline a measure of how long finishing takes.
+        is_short = (self.settings.time_limit or math.inf) < _SHORTEST_RUN_TO_CHECKPOINT
+        first = min(math.inf if is_short else _FIRST_CHECKPOINT_SECONDS, self._interrupts.seconds_to_deadline / 4)
+        self._next_checkpoint = state.seconds + min(first, self.settings.checkpoint_interval)
 
     @property
     def seconds(self) -> float:
-        return self._seconds + (time.monotonic() - self._running_since if self._running_since else 0)
+        return self.state.seconds + (time.monotonic() - self._running_since if self._running_since else 0)
 
     @contextmanager
     def timing(self) -> Iterator[None]:
@@ -40,89 +70,140 @@ class Supervisor:
         try:
             yield
         finally:
-            self._seconds, self._running_since = self.seconds, None
+            self.state.seconds, self._running_since = self.seconds, None
 
-    def allowance(self, settings: Settings, share: float = 1.0) -> Settings:
-        """The settings of a search that may go on until that share of the run's budget is spent."""
-        seconds, evaluations = self.settings.time_limit, self.settings.evaluations
-        return settings.model_copy(
-            update={
-                "time_limit": seconds and max(share * seconds - self.seconds, 1e-3),
-                "evaluations": evaluations and max(int(share * evaluations) - self.counts["evaluations"], 1),
-            }
+    def embark(self, settings: Settings, shares: tuple[float, float], is_last: bool) -> tuple[Budget, Voyage]:
+        """For islands that may go on until these shares of the run's time and evaluations are spent."""
+        state, seconds, evaluations = self.state, self.settings.time_limit, self.settings.evaluations
+        voyage = state.voyage = state.voyage or Voyage(np.random.default_rng(settings.seed), self.seconds)
+        limits = {
+            "time_limit": seconds and max(shares[0] * seconds - voyage.began, 1e-3),
+            "evaluations": evaluations and max(int(shares[1] * evaluations - state.counts.get("evaluations", 0)), 1),
+        }
+        budget = Budget(
+            settings.model_copy(update=limits), lambda: self.seconds - voyage.began, is_last and settings.has_budget
         )
+        return budget, voyage
 
-    def pause(self, stage: str, describe: Callable[[], str]) -> bool:
-        """A barrier outside the islands. False if the run is to stop."""
-        if self.watch:
-            self.watch(Progress(stage, self.seconds, self._seconds_left(None), describe))
-        return not self.interrupts.received
+    def end_voyage(self) -> None:
+        self.state.counts, self.state.voyage = dict(self._counts()), None
 
-    def follow(self, stage: str, islands: Archipelago, describe: Callable[[Population], str]) -> Iterator[None]:
-        """Search to the end, and yield at each barrier."""
+    def pause(self, doing: str, describe: Callable[[], str], preview: Callable[[], Found]) -> None:
+        """A barrier outside the islands."""
+        if self._watch:
+            self._watch(Progress(doing, self.seconds, self._seconds_left(None), describe))
+        self._at_barrier(None, preview)
+
+    def follow(self, stage: Stage, islands: Archipelago) -> Iterator[None]:
+        """Search until the end or a halt, and yield at each barrier."""
         for _ in islands.search():
-            self.history.add(self._entries(stage, islands))
-            if self.watch:
-                self.watch(self._progress(stage, islands, describe))
-            if self.interrupts.received:
-                islands.stopped_by = "interrupt"
+            self.state.history.add(self._entries(stage.name, islands))
+            if self._watch:
+                self._watch(self._progress(stage, islands))
+            self._at_barrier(islands, lambda: stage.preview(islands))
+            if self.halted_by:
+                break
             yield
-        tallies = islands.tallies
-        self.barrier_seconds += islands.barrier_seconds
-        self.counts.update(
-            evaluations=sum(tally.children for tally in tallies),
-            duplicates=sum(tally.duplicates for tally in tallies),
-            rows_evaluated=sum(tally.rows for tally in tallies),
-            generations=round(statistics.mean(tally.generations for tally in tallies)),
-            migrations=islands.migrations,
-            shifts=islands.shifts,
-        )
+        islands.wait()
 
-    def facts(self, nodes: int) -> SearchFacts:
-        settings = self.settings
-        return SearchFacts(
+    def checkpoint(self, islands: Archipelago | None = None, preview: Callable[[], Found] | None = None) -> None:
+        if not (self._keeper.out or self.engine.can_fail):
+            return
+        if islands:
+            islands.wait()
+        started, shown = time.monotonic(), None
+        if islands:
+            islands.snapshot()
+        if preview and self._keeper.out and self.seconds >= self._next_preview:
+            shown = self.result(preview() | {"stopped_by": None, "finished": False})
+        self.state.seconds, self._running_since = self.seconds, self._running_since and time.monotonic()
+        self._keeper.keep(self.state, shown)
+        self.state.saving_seconds += (spent := time.monotonic() - started)
+        if shown:
+            self._preview_seconds, self._next_preview = spent, self.seconds + spent / _SHARE_FOR_PREVIEWS
+
+    def result(self, found: Found) -> Result:
+        settings, counts = self.settings, self._counts()
+        facts = SearchFacts(
             engine=settings.engine,
-            nodes=nodes,
-            workers=settings.workers or 1,
+            nodes=self.engine.nodes,
+            workers=self.engine.hired,
             islands=settings.islands,
             seed=settings.seed,
             seconds=round(self.seconds, 3),
-            barrier_seconds=round(self.barrier_seconds, 3),
-            **{name: self.counts[name] for name in _COUNTS},
+            barrier_seconds=round(counts["barrier_seconds"], 3),
+            checkpoint_seconds=round(self.state.saving_seconds, 3),
+            **{name: int(counts[name]) for name in _COUNTS},
         )
+        halt: Found = {"stopped_by": self.halted_by, "finished": False} if self.halted_by else {}
+        return Result(
+            run=str(self._keeper.out) if self._keeper.out else None, rows=self._rows, search=facts, **found | halt
+        )
+
+    def _at_barrier(self, islands: Archipelago | None, preview: Callable[[], Found]) -> None:
+        self._barrier_gap = max(self.seconds - self._last_barrier, self._barrier_gap / 2)
+        needed = (
+            _SECONDS_TO_LEAVE + _BARRIERS_TO_STOP * self._barrier_gap + _PREVIEWS_IN_A_FINISH * self._preview_seconds
+        )
+        if islands and islands.voyage.stopped_by:
+            self.checkpoint(islands)
+        elif self._interrupts.received or self._interrupts.seconds_to_deadline < needed:
+            self.halted_by = "interrupt" if self._interrupts.received else "time"
+            self.checkpoint(islands)
+        elif self.seconds >= self._next_checkpoint:
+            self.checkpoint(islands, preview)
+            self._next_checkpoint = self.seconds + self.settings.checkpoint_interval
+            if self.engine.grow():
+                raise WorkersJoined
+        self._last_barrier = self.seconds
+
+    def _counts(self) -> Counter[str]:
+        counts: Any = Counter(self.state.counts)
+        if (voyage := self.state.voyage) and (tallies := voyage.tallies):
+            counts.update(
+                evaluations=sum(tally.children for tally in tallies),
+                duplicates=sum(tally.duplicates for tally in tallies),
+                rows_evaluated=sum(tally.rows for tally in tallies),
+                generations=round(statistics.mean(tally.generations for tally in tallies)),
+                migrations=voyage.migrations,
+                shifts=voyage.shifts,
+                barrier_seconds=voyage.barrier_seconds,
+            )
+        return counts
 
     def _seconds_left(self, expected: float | None) -> float | None:
         limit = self.settings.time_limit
         return max(limit - self.seconds, 0) if limit and not self.settings.evaluations else expected
 
     def _entries(self, stage: str, islands: Archipelago) -> list[Entry]:
+        common = (self.seconds, *islands.window)
         return [
             Entry(
                 stage,
-                islands.epochs,
+                islands.voyage.epochs,
                 number,
-                self.seconds,
-                *islands.window,
+                *common,
                 report.tally.generations,
                 report.tally.children,
                 report.pressure,
                 report.best_error,
                 report.diversity,
             )
-            for number, report in islands.reports.items()
+            for number, report in islands.voyage.reports.items()
         ]
 
-    def _progress(self, stage: str, islands: Archipelago, describe: Callable[[Population], str]) -> Progress:
-        leader, evaluations = islands.leader, sum(tally.children for tally in islands.tallies)
+    def _progress(self, stage: Stage, islands: Archipelago) -> Progress:
+        voyage = islands.voyage
+        leader, evaluations = voyage.leader, sum(tally.children for tally in voyage.tallies)
         return Progress(
-            stage=stage,
+            stage=stage.name,
             seconds=self.seconds,
-            seconds_left=self._seconds_left(islands.budget.expected_seconds_left(islands.tallies)),
-            describe_best=lambda: describe(leader.best),
+            seconds_left=self._seconds_left(islands.budget.expected_seconds_left(voyage.tallies)),
+            describe_best=lambda: stage.describe(leader.best),
             window=islands.window,
             rows=islands.all_rows.rows,
             evaluations=evaluations,
-            rate=evaluations / islands.budget.seconds,
-            pressure=max(report.pressure for report in islands.reports.values()),
+            rate=evaluations / islands.budget.clock(),
+            pressure=max(report.pressure for report in voyage.reports.values()),
             best_error=leader.best_error,
         )

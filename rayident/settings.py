@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import SEARCHABLE
+from rayident.moments import to_seconds
 
 Command = Literal["fit", "select"]
 
@@ -20,7 +21,6 @@ DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
     *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
 )
-_SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _split(value: Any) -> Any:
@@ -29,14 +29,6 @@ def _split(value: Any) -> Any:
 
 def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
-
-
-def _seconds(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    if match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(ms|[smhd]?)", value.strip()):
-        return float(match[1]) * _SECONDS_IN[match[2]]
-    raise ValueError("write a time such as 30s, 10m or 2h")
 
 
 def _share_or_file(value: Any) -> Any:
@@ -74,7 +66,9 @@ def _lags(value: Any) -> Any:
 
 def _option(metavar: str, group: str, description: str, only: Command | None = None, **field: Any) -> Any:
     """A setting that is also an option of the command line."""
-    extra: dict[str, Any] = {"metavar": metavar, "group": group, "only": "fit" if group == "Formulas" else only}
+    only = "fit" if group == "Formulas" else only
+    commands = [only] if only else ["fit", "select", *["resume"] * (group == "Machines")]
+    extra: dict[str, Any] = {"metavar": metavar, "group": group, "commands": commands}
     return Field(description=description, json_schema_extra=extra, **field)
 
 
@@ -112,7 +106,7 @@ class Settings(BaseModel):
     )
     search_rows: int = Field(default=100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
 
-    time_limit: Annotated[float | None, BeforeValidator(_seconds)] = _option(
+    time_limit: Annotated[float | None, BeforeValidator(to_seconds)] = _option(
         "TIME", "Budget", "Wall time of the search: 30s, 10m, 2h. Default: until pressure ends it.", default=None, gt=0
     )
     evaluations: int | None = _option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
@@ -169,6 +163,7 @@ class Settings(BaseModel):
         default="all", description="End on all rows, or where the window stops."
     )
     shift_pressure: float = _option("P", "Search", "Selection pressure that moves the window.", default=20, gt=1)
+    shift_quorum: int = Field(default=1, ge=1, description="Islands that must pass that pressure.")
     stop_pressure: float = _option("P", "Search", "Selection pressure that ends the last window.", default=200, gt=1)
     success_ratio: float = Field(
         default=1.0, ge=0, le=1, description="The share of a generation that must beat its parents."
@@ -196,6 +191,14 @@ class Settings(BaseModel):
     workers: int | None = _option("N", "Machines", "Default: every CPU that is free to use.", default=None, ge=1)
     address: str | None = _option(
         "ADDRESS", "Machines", "An existing Ray cluster; also RAY_ADDRESS. Default: a private Ray.", default=None
+    )
+    checkpoint_interval: Annotated[float, BeforeValidator(to_seconds)] = Field(
+        default=30, gt=0, description="Time between checkpoints."
+    )
+    worker_timeout: Annotated[float, BeforeValidator(to_seconds)] = Field(
+        default=60,
+        gt=0,
+        description="After so long without an answer, a worker counts as lost. It grows with the work.",
     )
 
     @field_validator("operators")

@@ -3,6 +3,8 @@ import pytest
 from scipy.signal import lfilter
 
 import rayident
+from rayident.plan import Plan
+from rayident.settings import Settings
 from tests.support import by_numpy
 
 RNG = np.random.default_rng(0)
@@ -92,7 +94,7 @@ def test_fit_selects_by_itself_and_is_blind_to_the_rows_that_judge_it():
     assert result.selection.inputs == sorted(result.model.inputs) == ["x0", "x1"]
     assert result.search.evaluations == 20_000 and result.model.test.r2 > 0.98
 
-    planned = rayident.pipeline.plan("fit", data, rayident.settings.Settings(target="y", **options)).dataset
+    planned = Plan.of("fit", data, Settings(target="y", **options)).dataset
     changed = {name: column.copy() for name, column in data.items()}
     for column in changed.values():
         column[planned.validation.rows] *= -2

@@ -15,7 +15,8 @@ from rayident.compiled.cache import CPU_FEATURES, routine
 from rayident.compiled.lanes import FLOAT64, INT32, Lanes, broadcast, fma, read, where, write
 
 # Eight registers of float32: enough independent work to hide latencies, few enough to leave room for temporaries.
-BLOCK_ROWS = 128 if "+avx512f" in CPU_FEATURES else 64
+WIDEST_BLOCK = 128
+BLOCK_ROWS = WIDEST_BLOCK if "+avx512f" in CPU_FEATURES else WIDEST_BLOCK // 2
 _CACHE_LINE = 64
 _DOT_LANES = 32
 

@@ -1,5 +1,6 @@
 """A table made ready for a search: its target, its candidates and its splits. All bad data is refused here."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,6 +35,13 @@ class Dataset:
     @property
     def task(self) -> Literal["regression", "classification"]:
         return "regression" if self.labels is None else "classification"
+
+    def checksums(self) -> dict[str, int]:
+        """Of the values in use, so that the same table is known under any name and in any format."""
+        table = self.train.table
+        layout = zlib.crc32(repr((self.labels, [recording.cells.num_rows for recording in table.recordings])).encode())
+        values = {name: table.numbers(name) for name in self.candidates.columns} | {self.target: self.train.all_targets}
+        return {name: zlib.crc32(np.ascontiguousarray(column).data, layout) for name, column in values.items()}
 
 
 def prepare(data: Any, settings: Settings) -> Dataset:

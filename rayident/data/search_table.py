@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
+from rayident.compiled.blocks import WIDEST_BLOCK, aligned_zeros
 from rayident.data.sample import Sample
 from rayident.data.statistics import root_mean_square, spread
 from rayident.expression.tree import Tree, Variable, call
@@ -41,8 +41,8 @@ def seal(values: NDArray[np.float32], targets: NDArray[np.float64]) -> pa.Table:
 
 
 def table_shape(rows: int, inputs: int, targets: int) -> tuple[int, int]:
-    """Kernels read whole blocks from any row on, so there is a block of padding."""
-    return inputs + targets + 1, (-(-rows // BLOCK_ROWS) + 1) * BLOCK_ROWS
+    """Kernels read whole blocks from any row on, so there is a block of padding, enough for any node's CPU."""
+    return inputs + targets + 1, (-(-rows // WIDEST_BLOCK) + 1) * WIDEST_BLOCK
 
 
 def table_bytes(rows: int, inputs: int, targets: int) -> int:

@@ -9,16 +9,22 @@ import pyarrow as pa
 from rayident.engines.threads import ThreadEngine
 from rayident.errors import InputError
 from rayident.evolution.workers import Workers
+from rayident.interrupts import Interrupts
 from rayident.settings import Settings
 
 
 class Engine(Protocol):
-    cpus: int  # that are free for workers
-    nodes: int
+    cpus: int  # that workers could have
     room: int  # bytes for a table
+    can_fail: bool  # without this process
+    hired: int  # the workers in use
+    nodes: int  # that they are on
 
-    def workers(self, count: int, build: Callable[[pa.Table], Any], table: pa.Table) -> AbstractContextManager[Workers]:
-        """Start workers that share one `table` in memory. Each holds what `build` makes of it."""
+    def workers(self, most: int, build: Callable[[pa.Table], Any], table: pa.Table) -> AbstractContextManager[Workers]:
+        """Workers that share one `table` in memory. Each holds what `build` makes of it."""
+
+    def grow(self) -> bool:
+        """True if there would now be more workers."""
 
 
 def check_room(engine: Engine, rows: int, candidates: int, needed: int) -> None:
@@ -37,14 +43,21 @@ def local_cpus(settings: Settings) -> int:
 
 
 @contextmanager
-def open_engine(settings: Settings) -> Iterator[Engine]:
+def open_engine(settings: Settings, interrupts: Interrupts) -> Iterator[Engine]:
     if settings.engine == "threads":
         yield ThreadEngine(local_cpus(settings))
         return
 
     from rayident.engines.ray.connection import connected
 
-    with connected(settings.address, local_cpus(settings)):
-        from rayident.engines.ray.actors import RayEngine  # imports Ray, which must wait for the connection's settings
+    with connected(settings.address, local_cpus(settings)) as is_private:
+        # These import Ray, which must wait for the connection's settings.
+        from rayident.engines.ray.actors import RayEngine
+        from rayident.engines.ray.calls import Waiter
+        from rayident.engines.ray.nodes import Nodes
 
-        yield RayEngine()
+        engine = RayEngine(Nodes(is_private), settings.workers, Waiter(settings.worker_timeout, interrupts), interrupts)
+        try:
+            yield engine
+        finally:
+            engine.dismiss()

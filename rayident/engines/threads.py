@@ -9,16 +9,20 @@ from typing import Any
 import psutil
 import pyarrow as pa
 
-from rayident.evolution.workers import Argument, Result
+from rayident.evolution.workers import Argument, Result, Workers
 
 
-class ThreadWorkers:
-    def __init__(self, pool: ThreadPoolExecutor, residents: Sequence[Any]) -> None:
-        self._pool, self._residents = pool, residents
+class ThreadWorkers(Workers):
+    def __init__(self, residents: Sequence[Any]) -> None:
+        self.threads = [(ThreadPoolExecutor(1, "rayident"), resident) for resident in residents]
         self.workers = len(residents)
 
-    def call(self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
-        return list(self._pool.map(job, self._residents, arguments))
+    def start(
+        self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]
+    ) -> Callable[[], list[Result]]:
+        pairs = zip(self.threads, arguments, strict=True)
+        futures = [thread.submit(job, resident, own) for (thread, resident), own in pairs]
+        return lambda: [future.result() for future in futures]
 
 
 @dataclass
@@ -26,8 +30,18 @@ class ThreadEngine:
     cpus: int
     nodes: int = 1
     room: int = field(default_factory=lambda: psutil.virtual_memory().available)
+    hired: int = 0
+    can_fail: bool = False
 
     @contextmanager
-    def workers(self, count: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[ThreadWorkers]:
-        with ThreadPoolExecutor(count, "rayident") as pool:
-            yield ThreadWorkers(pool, [build(table) for _ in range(count)])
+    def workers(self, most: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[ThreadWorkers]:
+        self.hired = min(most, self.cpus)
+        workers = ThreadWorkers([build(table) for _ in range(self.hired)])
+        try:
+            yield workers
+        finally:
+            for thread, _ in workers.threads:
+                thread.shutdown(cancel_futures=True)
+
+    def grow(self) -> bool:
+        return False

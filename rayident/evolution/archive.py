@@ -1,13 +1,18 @@
 """The best genome of each size that an island has met."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from rayident.evolution.population import Population, join
 
 
+@dataclass
 class Archive:
-    def __init__(self, members: Population) -> None:
-        self._keep(members)
+    front: Population
+
+    def __post_init__(self) -> None:
+        self._keep(self.front)
 
     def offer(self, candidates: Population) -> None:
         records = self.records[:, -1].take(candidates.sizes, mode="clip")

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,19 +58,38 @@ class Report:
     tally: Tally
 
 
-class Island:
+@dataclass
+class IslandState:
+    """Whatever affects a decision."""
+
+    window: Window
+    rng: np.random.Generator
+    tally: Tally
+    archive: Archive
     population: Population  # best first
+    offspring: list[Population]
     known_keys: NDArray[np.uint64]  # of the population and its offspring
     made: int  # children in this generation
     open_places: int  # in the next generation
     lucky_places: int  # of those, the ones that need no success
+    last_pressure: float
+    owed_to_archive: float
 
-    def __init__(self, problem: Problem, settings: Settings, number: int, window: Window) -> None:
-        self.problem, self.settings, self.window = problem, settings, window
-        self.rng = np.random.default_rng(np.random.SeedSequence(settings.seed, spawn_key=(number,)))
-        self.tally = Tally()
+
+class Island(IslandState):
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.settings = problem, settings
+
+    def found(self, number: int, window: Window) -> Self:
+        self.window, self.tally = window, Tally()
+        self.rng = np.random.default_rng(np.random.SeedSequence(self.settings.seed, spawn_key=(number,)))
         self._settle(self._random_members())
         self.archive = Archive(self.population)
+        return self
+
+    def restore(self, state: IslandState) -> Self:
+        vars(self).update(vars(state))
+        return self
 
     @property
     def pressure(self) -> float:
@@ -135,7 +155,8 @@ class Island:
         self.tally.duplicates += int(np.count_nonzero(duplicate))
         self.lucky_places -= int(np.count_nonzero(lucky))
         self.open_places -= len(admitted)
-        self.offspring.append(children[admitted])
+        if len(admitted):
+            self.offspring.append(children[admitted])
         self.known_keys = np.append(self.known_keys, children.keys[admitted])
 
     def _end_generation(self, last_child: float) -> None:
@@ -205,7 +226,7 @@ class Island:
     def _begin_generation(self, members: Population) -> None:
         size = self.settings.population
         self.population, self.known_keys = members, members.keys
-        self.offspring: list[Population] = []
+        self.offspring = []
         self.made = 0
         self.open_places = size - min(self.settings.elites, size - 1, len(members))
         self.lucky_places = max(self.open_places - math.ceil(self.settings.success_ratio * size), 0)

@@ -14,8 +14,13 @@ class Workers(Protocol):
 
     workers: int
 
+    def start(
+        self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]
+    ) -> Callable[[], list[Result]]:
+        """Queue `job(resident, argument)` on all workers, each with its own argument. Call the outcome to wait."""
+
     def call(self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
-        """Run `job(resident, argument)` on all workers at once, each with its own argument, and wait for all."""
+        return self.start(job, arguments)()
 
 
 def ordered_map(workers: Workers, job: Callable[[Any, Argument], Result], chunks: Sequence[Argument]) -> list[Result]:

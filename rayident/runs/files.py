@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFTS = ".*.????????.tmp"  # a killed process leaves its draft behind
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, backup: Path | None = None) -> Iterator[Path]:
     """A path to write to. Its content takes the place of `path` in one step, and only if nothing went wrong."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         yield path
@@ -17,8 +19,18 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
+        _sync(draft)
+        if backup and path.exists():
+            path.replace(backup)
         draft.replace(path)
+        _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

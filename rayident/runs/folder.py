@@ -3,22 +3,28 @@
 import itertools
 import json
 import os
+import shlex
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import tomli_w
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from rayident.errors import InputError, RunError
 from rayident.models.model import Model
 from rayident.models.scores import Record
-from rayident.runs.files import replacing
+from rayident.runs.checkpoints import CHECKPOINT, PREVIOUS, write_checkpoint
+from rayident.runs.files import DRAFTS, replacing
 from rayident.runs.history import History
 from rayident.runs.result import RESULT_FORMAT, Result
 from rayident.settings import SETTINGS_FORMAT, Settings
 
 RESULT, MODEL, SETTINGS, HISTORY = "result.json", "model.json", "settings.toml", "history.parquet"
+LOCK = "lock"
 MODEL_FORMAT = 1
 _MOST_BYTES = 64 * 2**20
 
@@ -33,38 +39,93 @@ def new_folder_name(stem: str) -> Path:
 
 
 def check_free(folder: Path) -> None:
+    """What a run leaves when it is killed before its first checkpoint does not count."""
     try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder} already exists, and a run never overwrites anything. Give another --out.")
+        if folder.exists() and (not folder.is_dir() or {*folder.iterdir()} - {folder / LOCK, *folder.glob(DRAFTS)}):
+            advice = f", or go on with: {resume_command(folder)}" if (folder / CHECKPOINT).exists() else "."
+            raise InputError(
+                f"{folder} already exists, and a run never overwrites anything. Give another --out{advice}"
+            )
     except OSError as error:
         raise _unusable(folder, error) from None
 
 
-def claim(folder: Path, settings: Settings) -> None:
-    """Create the folder with its settings. Of two runs that want the same one, only the first gets it."""
-    check_free(folder)
-    values = {"format": SETTINGS_FORMAT} | settings.model_dump(exclude_none=True)
+def resume_command(folder: str | Path | None) -> str:
+    return f"rayident resume {shlex.quote(str(folder))}"
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Hold a new folder. Of two runs that want the same one, only the first gets it."""
+    with _locked(folder):
+        check_free(folder)
+        yield
+
+
+def hold(folder: Path) -> AbstractContextManager[None]:
+    if not any((folder / name).exists() for name in (CHECKPOINT, PREVIOUS)):
+        raise InputError(f"{folder} is not a run that can be resumed: it has no checkpoint.")
+    return _locked(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / LOCK, blocking=False)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / SETTINGS).touch(exist_ok=False)
-        _write(folder / SETTINGS, tomli_w.dumps(values))
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another process holds the run {folder}. Wait for it to end, or stop it.") from None
     except OSError as error:
         raise _unusable(folder, error) from None
+    try:
+        for draft in folder.glob(DRAFTS):
+            draft.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def begin(folder: Path, settings: Settings, state: bytes) -> None:
+    try:
+        write_checkpoint(folder, state)
+        _write(folder / SETTINGS, tomli_w.dumps({"format": SETTINGS_FORMAT} | settings.model_dump(exclude_none=True)))
+    except OSError as error:
+        raise _unusable(folder, error) from None
+
+
+def finished_result(folder: Path) -> Result | None:
+    result = load_result(folder) if (folder / RESULT).exists() else None
+    return result if result and result.finished else None
+
+
+def reopen(folder: Path) -> None:
+    """Mark the result as that of a run which is going."""
+    if (folder / RESULT).exists():
+        _write(
+            folder / RESULT, result_json(load_result(folder).model_copy(update={"stopped_by": None, "finished": False}))
+        )
 
 
 def save(folder: Path, result: Result, history: History) -> None:
     import pyarrow.parquet
 
+    if result.model:
+        _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
+    with replacing(folder / HISTORY) as draft:
+        pyarrow.parquet.write_table(history.to_arrow(), draft)
+    _write(folder / RESULT, result_json(result))
+
+
+def finish(folder: Path, result: Result, history: History) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if result.model:
-            _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
-        _write(folder / RESULT, result_json(result))
-        with replacing(folder / HISTORY) as draft:
-            pyarrow.parquet.write_table(history.to_arrow(), draft)
+        save(folder, result, history)
     except OSError as error:
         found = result.model.formula if result.model else result.selection and result.selection.inputs
-        raise RunError(f"The run cannot be saved in {folder}: {error.strerror}. It found {found}") from error
+        raise RunError(
+            f"The result cannot be saved in {folder}: {error.strerror or error}. Make room and run "
+            f"{resume_command(folder)}. It found {found}"
+        ) from error
 
 
 def result_json(result: Result) -> str:
@@ -79,7 +140,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def load_result(path: Path) -> Result:
     if (path / SETTINGS).exists() and not (path / RESULT).exists():
-        raise InputError(f"The run {path} has no result: it is still searching, or it was killed.")
+        raise InputError(f"The run {path} has no result yet: it has only just begun, or was killed then.")
     file = path / RESULT if path.is_dir() else path
     return _read(file, Result, RESULT_FORMAT).model_copy(update={"run": str(file.parent)})
 
@@ -97,7 +158,7 @@ def load_model(path: Path, pick: int | None = None) -> Model:
 def files_of(path: Path) -> list[Path]:
     """The files that make up the run or model at `path`."""
     folder = path if path.is_dir() else path.parent
-    return [path, *(folder / name for name in (RESULT, MODEL, SETTINGS, HISTORY))]
+    return [path, *(folder / name for name in (RESULT, MODEL, SETTINGS, HISTORY, CHECKPOINT, PREVIOUS))]
 
 
 def _is_run(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """What each island reported, epoch by epoch, thinned so that a long run takes no more room than a short one."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -22,28 +23,33 @@ class Entry(NamedTuple):
     diversity: float
 
 
+@dataclass
 class History:
-    def __init__(self) -> None:
-        self._epochs: list[list[Entry]] = []
-        self._stride = 1
+    epochs: list[list[Entry]] = field(default_factory=list)
+    stride: int = 1
 
     def add(self, entries: list[Entry]) -> None:
         """Add one epoch's entries."""
-        if len(self._epochs) > 1 and not self._is_kept(self._epochs[-2], self._epochs[-1], entries):
-            self._epochs.pop()
-        self._epochs.append(entries)
-        while len(self._epochs) * len(entries) > MOST_ROWS and self._stride <= entries[0].epoch:
-            self._stride *= 2
-            triples = zip(self._epochs, self._epochs[1:], self._epochs[2:], strict=False)
-            self._epochs[1:-1] = [triple[1] for triple in triples if self._is_kept(*triple)]
+        if len(self.epochs) > 1 and not self._is_kept(self.epochs[-2], self.epochs[-1], entries):
+            self.epochs.pop()
+        self.epochs.append(entries)
+        while len(self.epochs) * len(entries) > MOST_ROWS and self.stride <= entries[0].epoch:
+            self.stride *= 2
+            triples = zip(self.epochs, self.epochs[1:], self.epochs[2:], strict=False)
+            self.epochs[1:-1] = [triple[1] for triple in triples if self._is_kept(*triple)]
 
     def to_arrow(self) -> pa.Table:
-        rows: list[Any] = [entry._asdict() for entries in self._epochs for entry in entries]
-        types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
-        fields = [(name, types[kind]) for name, kind in Entry.__annotations__.items()]
-        return pa.Table.from_pylist(rows, pa.schema(fields, {"format": str(HISTORY_FORMAT)}))
+        entries, types = (
+            [entry for epoch in self.epochs for entry in epoch],
+            {str: "string", int: "int64", float: "float64"},
+        )
+        columns = {
+            name: pa.array([entry[place] for entry in entries], types[kind])
+            for place, (name, kind) in enumerate(Entry.__annotations__.items())
+        }
+        return pa.table(columns, metadata={"format": str(HISTORY_FORMAT)})
 
     def _is_kept(self, before: list[Entry], entries: list[Entry], after: list[Entry]) -> bool:
         """The epochs on both sides of a shift always stay."""
         windows = {(epoch[0].stage, epoch[0].window_start, epoch[0].window_stop) for epoch in (before, entries, after)}
-        return len(windows) > 1 or entries[0].epoch % self._stride == 0
+        return len(windows) > 1 or entries[0].epoch % self.stride == 0

@@ -23,6 +23,7 @@ class SearchFacts(Record):
     seed: int
     seconds: float
     barrier_seconds: float  # that a worker spent between epochs, on average
+    checkpoint_seconds: float
     evaluations: int
     duplicates: int
     rows_evaluated: int
@@ -50,7 +51,8 @@ class Selection(Inputs):
 class Result(Record):
     format: int = RESULT_FORMAT
     run: str | None = None
-    stopped_by: StopReason
+    stopped_by: StopReason | None  # None while the run is going
+    finished: bool = True  # or else `resume` has a budget left to spend
     rows: RowCounts
     search: SearchFacts
     selection: Selection | None = None
@@ -61,7 +63,8 @@ class Result(Record):
     def pick(self, size: int | None = None) -> Model:
         """The best model of at most that size, or else the chosen one."""
         if not self.model:
-            raise InputError(f"The run {self.run} selected inputs and has no formula. Use fit to find one.")
+            reason = "it only selected inputs" if self.finished else "so far it has only selected inputs"
+            raise InputError(f"The run {self.run} has no formula: {reason}.")
         if size is None:
             return self.model
         if not (fitting := [model for model in self.front if model.size <= size]):

@@ -106,7 +106,7 @@ def test_bad_input_is_one_message_and_status_2(fitted, tmp_path):
 
 def test_select_prints_its_inputs_and_has_no_model(fitted, tmp_path):
     outcome = run("select", fitted[0], "-t", "y", "--engine", "threads", "--out", tmp_path / "run")
-    for part in ("best inputs of each size", "2 of 3 candidates", "error without it", "all subsets were tried"):
+    for part in ("best inputs of each size", "2 of 3 candidates", "error without it", "All subsets were tried"):
         assert part in outcome.stdout
     summary = json.loads(run("show", tmp_path / "run", "--json").stdout)
     assert summary["selection"]["inputs"] == ["a", "b"] and "alternatives" in summary["selection"]

@@ -18,6 +18,7 @@ import pytest
 import rayident
 from rayident.engines.engine import open_engine
 from rayident.engines.ray.private import private_settings
+from rayident.interrupts import Interrupts
 from rayident.settings import Settings
 from tests.support import COMMAND, process, run, wait_until, write_csv
 
@@ -56,7 +57,7 @@ def test_actors_map_the_table_and_report_their_failures():
         return None
 
     with (
-        open_engine(Settings(engine="ray", workers=2)) as engine,
+        open_engine(Settings(engine="ray", workers=2), Interrupts()) as engine,
         engine.workers(2, lambda table: table, pa.table({"x": np.arange(1e6)})) as workers,
     ):
         assert workers.call(mapping_of, [None, None]) == [("s", True)] * 2

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from rayident.evolution.archipelago import Archipelago
+from rayident.evolution.archipelago import Archipelago, Voyage
+from rayident.evolution.budget import Budget
 from rayident.evolution.host import Host
 from rayident.evolution.population import Population
 from rayident.evolution.problem import Effort
+from rayident.evolution.workers import Workers
 from rayident.settings import Settings
 
 ROWS = 1000
@@ -42,17 +44,18 @@ class Toy:
         return (genomes * np.random.default_rng(0).integers(2**50, size=64)).sum(axis=1).astype(np.uint64)
 
 
-class InTurn:
+class InTurn(Workers):
     """One worker for each problem, all in this thread."""
 
     def __init__(self, problems, settings):
         self.hosts = [Host(problem, settings) for problem in problems]
         self.workers = len(problems)
 
-    def call(self, job, arguments):
-        return list(map(job, self.hosts, arguments))
+    def start(self, job, arguments):
+        return list(map(job, self.hosts, arguments)).copy
 
 
-def archipelago(problems, **settings):
+def archipelago(problems, voyage=None, **settings):
     settings = Settings(**{"islands": len(problems), "population": 20, "seed": 0} | settings)
-    return Archipelago(InTurn(problems, settings), settings, ROWS, Toy.exact_error)
+    budget, voyage = Budget(settings, lambda: 0.0, settings.has_budget), voyage or Voyage(np.random.default_rng(0))
+    return Archipelago(InTurn(problems, settings), budget, ROWS, Toy.exact_error, voyage)

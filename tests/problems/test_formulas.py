@@ -89,7 +89,7 @@ def test_children_keep_within_the_limits(limits):
 
 def test_whatever_enters_a_population_is_scored_in_full():
     problem, window = problem_for(parsimony=0.001, population=30), Window(0, ROWS)
-    island = Island(problem, problem.settings, 0, window)
+    island = Island(problem, problem.settings).found(0, window)
     report = island.run_epoch(Orders(window, 200, 1e12, children=3000))
     assert report.tally.rows < 0.7 * ROWS * report.tally.children
     for index, genome in enumerate(island.population.genomes):

@@ -1,5 +1,8 @@
 """One actor for each CPU, all mapping the same table from the object store."""
 
+import logging
+import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,53 +11,111 @@ import pyarrow as pa
 import ray
 from threadpoolctl import threadpool_limits
 
-from rayident.errors import InputError, RunError
-from rayident.evolution.workers import Argument, Result
+from rayident.engines.ray.calls import Waiter, answered
+from rayident.engines.ray.nodes import Nodes
+from rayident.errors import WorkersLost
+from rayident.evolution.workers import Argument, Result, Workers
+from rayident.interrupts import Interrupts
+
+_SECONDS_TO_SETTLE = 600  # may include compiling
+_SECONDS_FOR_STRAGGLERS = 10
+_SECONDS_BETWEEN_LOOKS = 0.5
+_LOOKS_BEFORE_SAYING_SO = 4
+
+log = logging.getLogger(__name__)
 
 
 class Worker:
     def settle(self, build: Callable[[pa.Table], Any], table: pa.Table) -> None:
+        self.resident = None  # frees the last search's memory first
         self.resident = build(table)
         threadpool_limits(1, "blas")  # as in the driver
 
     def run(self, job: Callable[[Any, Argument], Result], argument: Argument) -> Result:
         return job(self.resident, argument)
 
+    def node(self) -> str:
+        return ray.get_runtime_context().get_node_id()
 
-class RayWorkers:
-    def __init__(self, actors: Sequence[Any]) -> None:
-        self._actors = actors
+
+class RayWorkers(Workers):
+    def __init__(self, actors: Sequence[Any], waiter: Waiter) -> None:
+        self._actors, self._waiter = actors, waiter
         self.workers = len(actors)
 
-    def call(self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
-        return _gather([actor.run.remote(job, own) for actor, own in zip(self._actors, arguments, strict=True)])
+    def start(
+        self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]
+    ) -> Callable[[], list[Result]]:
+        calls = [actor.run.remote(job, own) for actor, own in zip(self._actors, arguments, strict=True)]
+        return lambda: self._waiter.gather(calls)
 
 
 class RayEngine:
-    def __init__(self) -> None:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        self.nodes = sum("CPU" in resources for resources in nodes)
-        self.room = int(min(resources["object_store_memory"] for resources in nodes))
-        self.cpus = int(ray.available_resources().get("CPU", 0))
-        if not self.cpus:
-            raise RunError("The Ray cluster has no free CPU. Wait for its other jobs, or add a node.")
+    can_fail = True
+
+    def __init__(self, nodes: Nodes, most_workers: int | None, waiter: Waiter, interrupts: Interrupts) -> None:
+        self._nodes, self._waiter, self._interrupts = nodes, waiter, interrupts
+        self._actors: dict[Any, str] = {}  # and the node of each
+        self._most = most_workers or math.inf
+        self._wanted = 0
+        self.cpus = int(min(max(nodes.total("CPU"), 1), self._most))
+        self.room = nodes.smallest_store()
+        self.nodes = self.hired = 0
 
     @contextmanager
-    def workers(self, count: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[RayWorkers]:
-        actors: list[Any] = [ray.remote(Worker).options(num_cpus=1).remote() for _ in range(count)]
+    def workers(self, most: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[RayWorkers]:
+        self._wanted = int(min(most, self._most))
+        self._staff()
+        actors = list(self._actors)
+        self.hired, self.nodes = len(actors), len(set(self._actors.values()))
         try:
             shared = ray.put(table)
-            _gather([actor.settle.remote(build, shared) for actor in actors])
-            yield RayWorkers(actors)
-        finally:
-            for actor in actors:
-                ray.kill(actor)
+            self._waiter.gather([actor.settle.remote(build, shared) for actor in actors], _SECONDS_TO_SETTLE)
+            yield RayWorkers(actors, self._waiter)
+        except WorkersLost as loss:
+            if loss.is_out_of_memory:
+                self._most = max(len(actors) - 1, 1)
+            raise
 
+    def grow(self) -> bool:
+        """Take the CPUs that have come free. True if there were any."""
+        return self._hire() > 0
 
-def _gather(calls: list[Any]) -> list[Any]:
-    try:
-        return ray.get(calls)
-    except ray.exceptions.RayError as error:
-        if isinstance(cause := getattr(error, "cause", None), InputError | RunError):
-            raise cause from None
-        raise RunError(f"A Ray worker failed: {str(cause or error).strip().splitlines()[0]}") from error
+    def dismiss(self) -> None:
+        self._keep({})
+
+    def _staff(self) -> None:
+        """Keep the actors that still answer and add what is free. Wait if that makes none."""
+        before = len(self._actors)
+        alive = answered({actor: actor.node.remote() for actor in self._actors}, _SECONDS_FOR_STRAGGLERS)
+        self._keep(dict(list(alive.items())[: self._wanted]))
+        if len(self._actors) < before:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)  # for the cluster to count their CPUs as free
+        looks = 0
+        while not (self._hire() or self._actors):
+            if self._interrupts.received or self._interrupts.seconds_to_deadline < _SECONDS_FOR_STRAGGLERS:
+                raise WorkersLost("no CPU of the Ray cluster came free")
+            if (looks := looks + 1) == _LOOKS_BEFORE_SAYING_SO:
+                total = self._nodes.total("CPU")
+                log.warning("Waiting for a free CPU: all %d of the Ray cluster's usable CPUs are taken.", total)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _hire(self) -> int:
+        """Another job may take a free CPU first, and an actor without one would wait for ever."""
+        count = min(int(ray.available_resources().get("CPU", 0)), self._wanted - len(self._actors))
+        if count <= 0 or not (places := self._nodes.usable()):
+            return 0
+        count = min(count, self._nodes.total("CPU") - len(self._actors))
+        # Ray would otherwise keep a record of every call.
+        options: dict[str, Any] = {"num_cpus": 1, "enable_task_events": False, "label_selector": places}
+        kind: Any = ray.remote(Worker).options(**options)
+        actors = [kind.remote() for _ in range(count)]
+        started = answered({actor: actor.node.remote() for actor in actors}, _SECONDS_FOR_STRAGGLERS)
+        kept, self._actors = self._actors | started, self._actors | dict.fromkeys(actors, "")
+        self._keep(kept)
+        return len(started)
+
+    def _keep(self, actors: dict[Any, str]) -> None:
+        for actor in self._actors.keys() - actors.keys():
+            ray.kill(actor)
+        self._actors = actors

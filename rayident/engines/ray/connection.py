@@ -17,16 +17,17 @@ _SECONDS_TO_ANSWER = 5
 
 
 @contextmanager
-def connected(address: str | None, cpus: int) -> Iterator[None]:
-    """A program that has connected to Ray itself keeps its connection."""
+def connected(address: str | None, cpus: int) -> Iterator[bool]:
+    """True for a private Ray. A program that has connected to Ray itself keeps its connection."""
     with ExitStack() as stack:
+        is_private = False
         if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
             address = address or os.environ.get("RAY_ADDRESS") or "local"
             handler = signal.getsignal(signal.SIGTERM)
-            stack.enter_context(private_ray(cpus) if address == "local" else _cluster(address))
+            stack.enter_context(private_ray(cpus) if (is_private := address == "local") else _cluster(address))
             if handler is not None and threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, handler)  # ray.init has replaced it
-        yield
+        yield is_private
 
 
 @contextmanager

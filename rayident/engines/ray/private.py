@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
@@ -56,6 +56,8 @@ def private_settings() -> Iterator[None]:
         "RAY_USAGE_STATS_REPORT_URL": "",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_process_group_cleanup_enabled": "0",  # keeps the workers in the group that dies with this process
+        "RAY_ROTATION_MAX_BYTES": "5000000",  # of each log file
+        "RAY_ROTATION_BACKUP_COUNT": "1",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
@@ -77,7 +79,7 @@ def _mortal_group() -> Iterator[None]:
     """
     from ray._private import utils
 
-    share_fate = utils.set_kill_on_parent_death_linux
+    share_fate: Callable[[], None] = utils.set_kill_on_parent_death_linux
     with subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard:
 
         def join_group() -> None:

@@ -83,7 +83,7 @@ class FormulaProblem:
         return genome[:0]  # scoring tunes a winner's constants instead
 
     def _breed(self, rng: np.random.Generator, genomes: Genomes, parents: NDArray[np.intp], window: Window) -> Genomes:
-        children = np.empty((parents.shape[1], self.settings.max_size), NODE)
+        children = np.zeros((parents.shape[1], self.settings.max_size), NODE)
         breeding.breed(rng, self.rules, self.grammar, self.probe(*window), self.bench, genomes, parents, children)
         return children
 

@@ -76,7 +76,7 @@ class Trend:
 
     @property
     def terms(self) -> Terms:
-        return Terms(*(part[: self.count] for part in self.fitted.terms))
+        return Terms(self.fitted.terms.factors[: self.count], self.fitted.terms.costs[: self.count])
 
     @property
     def cost(self) -> float:

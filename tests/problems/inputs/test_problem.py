@@ -26,8 +26,10 @@ def problem_for(limits=None, **settings):
 
 def test_the_islands_find_the_best_subset_unguided():
     problem = problem_for()
-    report = Island(problem, problem.settings, 0, WINDOW).run_epoch(
-        Orders(WINDOW, 50, np.inf, children=5000, restart=True)
+    report = (
+        Island(problem, problem.settings)
+        .found(0, WINDOW)
+        .run_epoch(Orders(WINDOW, 50, np.inf, children=5000, restart=True))
     )
     assert set(to_subset(report.best.genomes[0])) == BEST
 

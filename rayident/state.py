@@ -1,0 +1,41 @@
+"""All that a run needs to go on from a barrier. A checkpoint is this, packed."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rayident.evolution.archipelago import Voyage
+from rayident.evolution.stopping import StopReason
+from rayident.problems.inputs.host import Scored
+from rayident.problems.inputs.stepwise import Trail
+from rayident.runs.history import History
+from rayident.runs.result import Selection
+from rayident.settings import Command, Settings
+
+
+@dataclass
+class Selecting:
+    trail: Trail
+    rivals: list[Scored] = field(default_factory=list)  # the best that the islands or the exhaustive search have found
+    subsets_tried: int = 0
+    stopped_by: StopReason | None = None  # set when they are done
+
+
+class Selected(NamedTuple):
+    stopped_by: StopReason
+    selection: Selection
+    useful: list[int]  # the candidates for formulas
+
+
+@dataclass
+class RunState:
+    command: Command
+    settings: Settings
+    sources: list[str]  # the data files; none for a table in memory
+    checksums: dict[str, int]  # of the columns in use
+    seconds: float = 0.0
+    saving_seconds: float = 0.0
+    counts: dict[str, float] = field(default_factory=dict)  # of the voyages before this one
+    history: History = field(default_factory=History)
+    selecting: Selecting | None = None
+    selected: Selected | None = None  # once a fit has gone on to its formulas
+    voyage: Voyage | None = None
