@@ -20,7 +20,7 @@ from benchmarks.selectors import SELECTORS, by_rayident, timed, warm_up
 
 SEEDS = range(1, 6)
 HEADLINE = ("friedman", "products")
-SIZES = ((300, 50, 0.3), (1_000, 100, 0.0), (3_000, 100, 0.3), (20_000, 30, 0.1), (100_000, 30, 0.3))
+SIZES = ((300, 50, 0.3), (300, 200, 0.1), (1_000, 100, 0.0), (2_000, 50, 0.3), (5_000, 20, 0.1))
 MADELON = {29, 49, 65, 106, 129, 154, 242, 282, 319, 337, 339, 379, 434, 443, 452, 454, 456, 473, 476, 494}
 
 
@@ -42,16 +42,23 @@ def speed():
 
 def families():
     """Each seed has another number of rows, number of candidates and noise."""
-    everything = TUNED | HELD_OUT
-    cases = [
-        (name, family, *run) for family in everything for name in SELECTORS for run in zip(SIZES, SEEDS, strict=True)
-    ]
-    outcomes = np.reshape(list(on_single_cores(solve, cases, warm_up)), (len(everything), len(SELECTORS), -1, 2))
-    print_header("mean F1", *SELECTORS)
-    for family, scores in zip(everything, outcomes[..., 0].mean(axis=2), strict=True):
-        print_row(family + " (held out)" * (family in HELD_OUT), *(f"{score:.2f}" for score in scores))
-    print_row("all", *(f"{score:.3f}" for score in outcomes[..., 0].mean(axis=(0, 2))))
-    print_row("seconds in all", *(f"{seconds:.0f}" for seconds in outcomes[..., 1].sum(axis=(0, 2))))
+    _compare_on_families([*SELECTORS], SIZES)
+
+
+def long_families():
+    """Boruta would take hours."""
+    _compare_on_families([name for name in SELECTORS if name != "Boruta"], [(100_000, 30, 0.3)])
+
+
+def _compare_on_families(names, sizes):
+    everything, scores = TUNED | HELD_OUT, []
+    cases = [(name, family, *run) for family in everything for name in names for run in zip(sizes, SEEDS, strict=False)]
+    outcomes = on_single_cores(solve, cases, warm_up)
+    print_header("mean F1", *names)
+    for family in everything:
+        scores.append([np.mean([score for score, _ in itertools.islice(outcomes, len(sizes))]) for _ in names])
+        print_row(family + " (held out)" * (family in HELD_OUT), *(f"{score:.2f}" for score in scores[-1]))
+    print_row("all", *(f"{score:.3f}" for score in np.mean(scores, axis=0)))
 
 
 def finds_nothing(memory, rows, seed):
@@ -145,7 +152,7 @@ def when_to_select():
 
 
 if __name__ == "__main__":
-    parts = (speed, families, nothing, madelon, wide, long, useless_columns, when_to_select)
+    parts = (speed, families, long_families, nothing, madelon, wide, long, useless_columns, when_to_select)
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(f"\n{part.__name__}\n", flush=True)

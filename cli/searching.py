@@ -1,6 +1,8 @@
 """What the commands that search have in common."""
 
+import os
 import signal
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -56,8 +58,7 @@ def follow(search: Callable[[Watcher], "Result"], as_json: bool) -> None:
     from .live import watching
     from .summary import print_result
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that a second one ends the command at once
+    _exit_on_a_second_signal()
     try:
         with watching() as watch:
             result = search(watch)
@@ -69,3 +70,18 @@ def follow(search: Callable[[Watcher], "Result"], as_json: bool) -> None:
     print_result(result, as_json)
     if not result.finished:
         tell(f"Stopped for the deadline. Go on with: {resume_command(result.run)}")
+
+
+def _exit_on_a_second_signal() -> None:
+    """A thread listens, since a handler would have to wait for a call into Ray that may never return."""
+    received, sender = os.pipe()
+    os.set_blocking(sender, False)
+    signal.set_wakeup_fd(sender)
+
+    def listen() -> None:
+        numbers = (number for (number,) in iter(lambda: os.read(received, 1), b""))
+        endings = (number for number in numbers if number in (signal.SIGINT, signal.SIGTERM))
+        next(endings)
+        os._exit(128 + next(endings))
+
+    threading.Thread(target=listen, daemon=True).start()

@@ -168,7 +168,7 @@ def test_a_second_signal_ends_the_command_at_once(tmp_path):
         for _ in range(2):
             time.sleep(0.7)
             search.process.send_signal(signal.SIGINT)
-        assert search.process.wait(60) == -signal.SIGINT
+        assert search.process.wait(20) == 130
 
 
 def test_a_deadline_leaves_the_rest_of_the_budget(data, tmp_path):

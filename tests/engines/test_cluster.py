@@ -11,13 +11,13 @@ import pytest
 
 import rayident
 from tests.clusters import NODE, Search, actors_among, cluster_of, essence, processes_of, send, write_case
-from tests.support import run
+from tests.support import run, wait_until
 
 
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
     folder = tmp_path_factory.mktemp("case")
-    arguments = write_case(folder, evaluations=1_500_000)
+    arguments = write_case(folder, evaluations=1_000_000)
     return arguments, essence(json.loads(run(*arguments, "--engine", "threads", "--json", cwd=folder).stdout))
 
 
@@ -80,12 +80,11 @@ def test_runs_share_a_cluster_wait_for_it_and_give_up_on_it(case, tmp_path):
                 second.process.kill()
                 third.wait_for_checkpoints(1)
 
-                def kill_actors():
+                def has_given_up():
                     send(signal.SIGKILL, actors_among(processes_of(cluster.members[0])))
                     return third.process.poll() is not None
 
-                with pytest.raises(AssertionError, match="ended too soon"):
-                    third.wait_until(kill_actors)
+                wait_until(has_given_up)
     assert third.process.returncode == 1 and "times in a row. Go on with: rayident resume" in third.messages
 
 

@@ -105,14 +105,17 @@ class RayEngine:
         count = min(int(ray.available_resources().get("CPU", 0)), self._wanted - len(self._actors))
         if count <= 0 or not (places := self._nodes.usable()):
             return 0
-        count = min(count, self._nodes.total("CPU") - len(self._actors))
+        if (count := min(count, self._nodes.total("CPU") - len(self._actors))) <= 0:
+            return 0
         # Ray would otherwise keep a record of every call.
         options: dict[str, Any] = {"num_cpus": 1, "enable_task_events": False, "label_selector": places}
         kind: Any = ray.remote(Worker).options(**options)
-        actors = [kind.remote() for _ in range(count)]
+        actors, began = [kind.remote() for _ in range(count)], time.monotonic()
         started = answered({actor: actor.node.remote() for actor in actors}, _SECONDS_FOR_STRAGGLERS)
         kept, self._actors = self._actors | started, self._actors | dict.fromkeys(actors, "")
         self._keep(kept)
+        if not kept and time.monotonic() - began < _SECONDS_FOR_STRAGGLERS:
+            raise WorkersLost("the workers died as they started")
         return len(started)
 
     def _keep(self, actors: dict[Any, str]) -> None:

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 from urllib.parse import urlsplit
 
 from rayident.engines.ray.private import private_ray
@@ -25,6 +26,8 @@ def connected(address: str | None, cpus: int) -> Iterator[bool]:
             address = address or os.environ.get("RAY_ADDRESS") or "local"
             handler = signal.getsignal(signal.SIGTERM)
             stack.enter_context(private_ray(cpus) if (is_private := address == "local") else _cluster(address))
+            # Ray would print its own reports of lost nodes on standard output, whatever `log_to_driver` says.
+            stack.enter_context(mock.patch("ray._private.worker._worker_logs_enabled", False))
             if handler is not None and threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, handler)  # ray.init has replaced it
         yield is_private
