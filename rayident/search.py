@@ -195,10 +195,13 @@ class Supervisor:
     def _progress(self, stage: Stage, islands: Archipelago) -> Progress:
         voyage = islands.voyage
         leader, evaluations = voyage.leader, sum(tally.children for tally in voyage.tallies)
+        expected = islands.budget.expected_seconds_left(voyage.tallies)
         return Progress(
             stage=stage.name,
             seconds=self.seconds,
-            seconds_left=self._seconds_left(islands.budget.expected_seconds_left(voyage.tallies)),
+            seconds_left=self._seconds_left(
+                expected if islands.budget.is_to_be_spent or self.settings.generations else None
+            ),
             describe_best=lambda: stage.describe(leader.best),
             window=islands.window,
             rows=islands.all_rows.rows,

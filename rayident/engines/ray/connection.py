@@ -27,7 +27,7 @@ def connected(address: str | None, cpus: int) -> Iterator[bool]:
             handler = signal.getsignal(signal.SIGTERM)
             stack.enter_context(private_ray(cpus) if (is_private := address == "local") else _cluster(address))
             # Ray would print its own reports of lost nodes on standard output, whatever `log_to_driver` says.
-            stack.enter_context(mock.patch("ray._private.worker._worker_logs_enabled", False))
+            stack.enter_context(mock.patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None))
             if handler is not None and threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, handler)  # ray.init has replaced it
         yield is_private
