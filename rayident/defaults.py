@@ -11,6 +11,7 @@ from rayident.settings import Command, Settings
 MOST_CANDIDATES_WITHOUT_SELECTION = 30
 _FEWEST_ROWS_FOR_WINDOWS = 2_000
 _LEAST_PARSIMONY = 0.0005
+_FEW_ISLANDS, _ISLANDS_OF_A_WORKER = 8, 4
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
 # A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
 _FOR_SUBSETS: dict[str, Any] = {
@@ -68,6 +69,13 @@ def for_machine(settings: Settings, cpus: int) -> Settings:
     seconds = min(settings.time_limit or math.inf, (settings.evaluations or math.inf) / _CHILDREN_A_SECOND)
     wanted = 2 if seconds < 8 or not settings.has_budget else 4 if seconds < 30 else 8
     workers = min(settings.workers or cpus, cpus)
-    return settings.resolve(
-        islands=workers * math.ceil(wanted / workers), population=max(100 if seconds < 8 else 200, 2 * settings.elites)
+    # A long run has islands to spare for nodes that join, and evens out their speeds.
+    each = max(math.ceil(wanted / workers), _ISLANDS_OF_A_WORKER if settings.has_budget and seconds >= 600 else 1)
+    settings = settings.resolve(
+        islands=workers * each, population=max(100 if seconds < 8 else 200, 2 * settings.elites)
     )
+    if settings.islands <= _FEW_ISLANDS:
+        return settings
+    # The first of many islands passes a limit early, and good genomes would take too long to go round a large ring.
+    quorum = math.ceil(settings.islands / _FEW_ISLANDS)
+    return settings.resolve(shift_quorum=quorum, topology="random", migration_interval=3)

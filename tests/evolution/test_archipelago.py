@@ -28,6 +28,12 @@ def test_one_islands_pressure_moves_all_windows():
     assert advance(archipelago([Toy(), Toy()], **WINDOWS), 2).voyage.shifts == 0
 
 
+def test_a_quorum_waits_for_that_many_islands():
+    for stuck, shifts in [(1, 0), (2, 1)]:
+        problems = [Toy(is_stuck=number < stuck) for number in range(3)]
+        assert advance(archipelago(problems, **WINDOWS, shift_quorum=2), 2).voyage.shifts == shifts
+
+
 def test_a_shift_scores_everything_again():
     islands = advance(archipelago([Toy(), Toy(is_stuck=True)], **WINDOWS), 3)
     for host in islands.workers.hosts:
