@@ -15,11 +15,11 @@ deploy="${RAYIDENT_DEPLOY:-$SLURM_SUBMIT_DIR/deploy}"
 port=$((6379 + SLURM_JOB_ID % 1000))
 
 RAY_AUTH_TOKEN="$(python -c 'import secrets; print(secrets.token_hex(32))')"
-RAY_ADDRESS="$(hostname):$port"
+RAY_ADDRESS="$(python -c 'import ray; print(ray.util.get_node_ip_address())'):$port"
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_ADDRESS
 
 trap : TERM # so that this script outlives a pre-emption for as long as rayident takes to save
-trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
+trap 'kill $(jobs -p) 2>/dev/null' EXIT
 "$deploy/ray-node.sh" head --port="$port" >/dev/null &
 timeout 120 bash -c "until : </dev/tcp/${RAY_ADDRESS/://}; do sleep 1; done" 2>/dev/null
 if ((SLURM_JOB_NUM_NODES > 1)); then
