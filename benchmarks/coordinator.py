@@ -21,7 +21,7 @@ CPUS, EPOCHS = 512, 400
 
 
 def serial_seconds(islands, workers):
-    """The driver's CPU time for an epoch, in all its threads. The epochs are short, and the reports as large as ever."""
+    """The driver's CPU time for an epoch, in all its threads. Short epochs have reports as large as long ones."""
     marks = []
 
     def watch(_):
@@ -42,7 +42,8 @@ def real_epochs(workers):
         wait = order(*arguments)
 
         def wait_and_note():
-            seconds.append((time.monotonic(), *(answer.seconds for answer in (answers := wait()))))
+            answers = wait()
+            seconds.append((time.monotonic(), *(answer.seconds for answer in answers)))
             return answers
 
         return wait_and_note

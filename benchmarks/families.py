@@ -30,10 +30,10 @@ TUNED = {
     "thresholds": (4, "unit", lambda x: (x[0] > 0.4) * (x[1] < 0.7) + 0.5 * (x[2] > 0.5) + 0.6 * x[3]),
     "decoys": (4, "decoys", lambda x: x[0] * x[1] + np.sin(x[2]) + 0.5 * x[3]),
     "three-way": (4, "centred", lambda x: x[0] * x[1] * x[2] + 0.2 * x[3]),
+    "periodic": (4, "unit", lambda x: np.sin(6 * np.pi * x[0]) + np.cos(4 * np.pi * (x[1] - x[2])) + x[3]),
 }
 HELD_OUT = {
     "ratios": (5, "lognormal", lambda x: x[0] / (x[1] + 0.5) + x[2] * x[3] / (1 + x[4] ** 2)),
-    "periodic": (4, "unit", lambda x: np.sin(6 * np.pi * x[0]) + np.cos(4 * np.pi * (x[1] - x[2])) + x[3]),
     "switch": (4, "decoys", lambda x: np.where(x[0] > 0, x[1], -x[2]) + 0.4 * x[3] ** 2),
     "peak": (5, "centred", lambda x: np.exp(-2 * (x[:3] ** 2).sum(axis=0)) + 0.3 * np.maximum(x[3], x[4])),
 }

@@ -8,7 +8,7 @@ from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
 from rayident.models.heads import Regression
 from rayident.plan import Plan
-from rayident.problems.formulas.problem import FormulaProblem
+from rayident.problems.formulas.problem import Brief, FormulaProblem
 from rayident.settings import Settings
 
 CHILDREN = 100_000
@@ -39,7 +39,10 @@ def main():
         _, dataset, settings, _ = Plan.of("fit", train, Settings(target=target, seed=1, tuning=False))
         targets = Regression().search_targets(dataset.searched.target)
         table = build_search_table(dataset.searched, dataset.candidates.variables, targets)
-        problem, window = Audited(as_matrix(table.arrow), [1] * len(table.variables), settings), Window(0, table.rows)
+        problem, window = (
+            Audited(as_matrix(table.arrow), Brief([1] * len(table.variables)), settings),
+            Window(0, table.rows),
+        )
         orders = Orders(window, settings.stop_pressure, np.inf, children=CHILDREN)
         Island(problem, settings).found(0, window).run_epoch(orders)
         shares = problem.raced_rows / problem.all_rows, problem.dropped / problem.winners

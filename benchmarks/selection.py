@@ -45,6 +45,11 @@ def families():
     _compare_on_families([*SELECTORS], SIZES)
 
 
+def without_trend():
+    """The fuzzy surface alone, against the default."""
+    _compare_on_families(["rayident", "rayident without the trend"], SIZES)
+
+
 def long_families():
     """Boruta would take hours."""
     _compare_on_families([name for name in SELECTORS if name != "Boruta"], [(100_000, 30, 0.3)])
@@ -152,7 +157,18 @@ def when_to_select():
 
 
 if __name__ == "__main__":
-    parts = (speed, families, long_families, nothing, madelon, wide, long, useless_columns, when_to_select)
+    parts = (
+        speed,
+        families,
+        without_trend,
+        long_families,
+        nothing,
+        madelon,
+        wide,
+        long,
+        useless_columns,
+        when_to_select,
+    )
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(f"\n{part.__name__}\n", flush=True)

@@ -1,5 +1,6 @@
 """The selectors under test. Each returns a set of candidates. mRMR and LightGBM are told how many to keep."""
 
+import functools
 import time
 import warnings
 
@@ -41,12 +42,13 @@ def by_lightgbm(problem, seed, classes=False):
 
 
 SELECTORS = {"rayident": by_rayident, "Boruta": by_boruta, "mRMR": by_mrmr, "LightGBM": by_lightgbm}
+VARIANTS = {"rayident without the trend": functools.partial(by_rayident, trend=False)}
 
 
 def timed(name, problem, seed, **options):
     with warnings.catch_warnings(action="ignore"):
         started = time.perf_counter()
-        return SELECTORS[name](problem, seed, **options), time.perf_counter() - started
+        return (SELECTORS | VARIANTS)[name](problem, seed, **options), time.perf_counter() - started
 
 
 def warm_up():

@@ -1,8 +1,7 @@
 """What --dry-run prints."""
 
-import json
-
 import tomli_w
+from pydantic_core import to_json
 
 from rayident import defaults
 from rayident.engines.engine import local_cpus
@@ -18,7 +17,7 @@ def print_plan(plan: Plan, as_json: bool) -> None:
     names, (rows, _, size) = list(map(str, plan.dataset.candidates.variables)), plan.table_size()
     if as_json:
         facts = {"rows": plan.rows.model_dump(), "candidates": names, "table_bytes": size, "settings": values}
-        print(json.dumps(facts, indent=2))
+        print(to_json(facts, indent=2, inf_nan_mode="null").decode())
         return
     print(describe_rows(plan.rows))
     print(printable(f"Candidates: {len(names):,} ({listing(names)})."))

@@ -12,6 +12,7 @@ from .terminal import figure, print_table, printable
 
 _PARTS = ("train", "validation", "test")
 _LONGEST_FORMULA_IN_THE_TABLE = 64
+_MOST_CONSTANTS_SHOWN = 12
 _STOPPED = {
     "pressure": "selection pressure passed its limit",
     "time": "the time was up",
@@ -87,12 +88,18 @@ def _figures(errors: Errors) -> dict[str, str]:
         "MAE": figure(errors.mae),
         "bias": figure(errors.bias, ".3g"),
         "max error": figure(errors.max_error),
+        "relative RMSE": figure(errors.relative_rmse, ".3g"),
     }
 
 
 def _print_formulas(result: Result, chosen: Model) -> None:
-    _print_front(result.front, chosen)
+    _print_front(
+        result.front,
+        chosen,
+        "relative RMSE" if result.loss == "relative" else "MAE" if result.loss == "robust" else None,
+    )
     print_model(chosen, "Chosen model")
+    _print_doubts(chosen, result.rivals)
     rivals = {"linear model": result.linear, "commonest class": result.front[0] if chosen.labels else None}
     _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model})
     if not result.rows.validation:
@@ -102,9 +109,23 @@ def _print_formulas(result: Result, chosen: Model) -> None:
     print()
 
 
-def _print_front(front: list[Model], chosen: Model) -> None:
+def _print_doubts(model: Model, rivals: list[Model]) -> None:
+    for part in model.poles:
+        print(printable(f"Take care: {part} may be infinite or undefined in or near the ranges of the inputs."))
+    if 0 < len(model.constants) <= _MOST_CONSTANTS_SHOWN:
+        errors = (f"{each.value!r} +- {figure(each.standard_error, '.2g')}" for each in model.constants)
+        print(f"Its fitted constants, with their standard errors: {', '.join(errors)}")
+    if rivals:
+        print("The data cannot tell it from:")
+    for rival in rivals:
+        print(printable(f"  size {rival.size}: {rival.formula if rival.labels is None else ', '.join(rival.inputs)}"))
+    if model.poles or model.constants or rivals:
+        print()
+
+
+def _print_front(front: list[Model], chosen: Model, measure: str | None) -> None:
     parts = _parts_of(chosen)
-    measure = next(iter(_figures(parts["train"])))
+    measure = measure or next(iter(_figures(parts["train"])))
     print(f"Models by size, with their {measure}. The chosen one has a star.")
     rows = [["size", *parts, "inputs" if chosen.labels else "formula"]]
     for model in front:

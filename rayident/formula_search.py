@@ -1,9 +1,9 @@
 """Search a dataset for formulas, and finish them within the time limit."""
 
 import functools
+import logging
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,25 @@ import pyarrow as pa
 
 from rayident.compiled.cache import compile_once
 from rayident.data.dataset import Dataset
-from rayident.data.search_table import as_matrix, build_search_table, table_shape
+from rayident.data.search_table import SearchTable, as_matrix, build_search_table, table_shape
+from rayident.data.statistics import RowWeights
 from rayident.evolution.archipelago import Archipelago
 from rayident.evolution.host import Host
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.population import Population
 from rayident.evolution.windows import Window
-from rayident.evolution.workers import Workers
+from rayident.expression.calculus import load_calculus
 from rayident.expression.evaluation import load_interpreter
+from rayident.expression.parsing import parse
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Tree, Variable, size
+from rayident.expression.tree import variables as variables_of
+from rayident.models.choice import choose
 from rayident.models.finishing import Candidate, Finisher
-from rayident.problems.formulas.problem import FormulaProblem
+from rayident.problems.formulas.problem import Brief, FormulaProblem, rules_of
+from rayident.problems.formulas.starts import to_genome
 from rayident.search import Found, Stage, Supervisor
 from rayident.settings import Settings
 
@@ -33,37 +38,73 @@ _LEAST_GAIN = 0.01  # in error, for a larger model to be worth listing
 _SKETCH_ROWS = 2_000
 _SHARE_BEFORE_TIMING_THE_FINISH = 0.3
 _LARGEST_SHARE_FOR_THE_FINISH = 0.5
+_SHARES_FOR_PILOTS = (0.15, 0.4)  # of the budget, by which they must end
+
+log = logging.getLogger(__name__)
 
 
 class FormulaSearch:
     def __init__(self, dataset: Dataset, variables: Sequence[Variable], supervisor: Supervisor) -> None:
-        self.supervisor, self.settings = supervisor, supervisor.settings
-        self.finisher = Finisher(dataset, self.settings)
-        self.table = build_search_table(dataset.searched, variables, self.finisher.search_targets)
+        self.supervisor, self.inputs, self.finisher = supervisor, variables, Finisher(dataset, supervisor.settings)
+        room = max(supervisor.settings.max_size - self.finisher.constraints.size_of_clipping, 5)
+        self.settings = supervisor.settings.model_copy(update={"max_size": room})
+        self.table = self._build_table(dataset.searched.weights)
+        self.typed = [self.finisher.finish_typed(parse(text)) for text in self.settings.start if not dataset.labels]
 
     def run(self, found: Found) -> Found:
         """Add the models to what was found before. Without inputs, the only model is a constant."""
-        supervisor, candidates = self.supervisor, []
-        if self.table.variables:
-            with self.workers() as workers, supervisor.timing():
-                budget, voyage = supervisor.embark(self.settings, shares=(1, 1), is_last=True)
-                islands = Archipelago(workers, budget, self.table.rows, FormulaProblem.exact_error, voyage)
-                stage = Stage("formulas", self._describe, lambda islands: found | self._preview(islands))
-                for _ in supervisor.follow(stage, islands):
-                    self._reserve_time(islands)
-                candidates = self._finish(islands.harvest(islands.all_rows), _MOST_MODELS)
-            found = found | {"stopped_by": voyage.stopped_by}
-        model, front = self.finisher.choose(candidates)
-        linear = self.finisher.linear_model(self.table.variables, self._correlations())
-        return found | {"model": model, "front": front, "linear": linear}
+        supervisor, pilots = self.supervisor, self.supervisor.state.pilots
+        linear = self.finisher.linear(self.table.variables, self._correlations())
+        found = found | {"loss": self.settings.loss, "linear": linear and self.finisher.model(linear)}
+        if not self.inputs:
+            return found | choose(self.finisher, self.typed, polishes=True)._asdict()
+        if self.settings.loss == "robust" and linear:
+            # The search only knows least squares, so each of its rounds is weighted by the best model of the last.
+            pilots[:] = pilots or [to_text(linear.trees[0])]
+            while len(pilots) <= len(_SHARES_FOR_PILOTS):
+                outcome = self._search(found, _SHARES_FOR_PILOTS[len(pilots) - 1])
+                if supervisor.halted_by:
+                    return outcome
+                pilots.append(outcome["model"].formula)
+                supervisor.end_voyage()
+                supervisor.checkpoint()
+        return self._search(found, 1.0)
 
-    def workers(self) -> AbstractContextManager[Workers]:
-        build = functools.partial(_build_host, [size(variable) for variable in self.table.variables], self.settings)
-        return self.supervisor.engine.workers(self.settings.islands, build, self.table.arrow)
+    def _search(self, found: Found, share: float) -> Found:
+        supervisor, pilots = self.supervisor, [parse(text) for text in self.supervisor.state.pilots]
+        if pilots:
+            self.table = self._build_table(self.finisher.weights_near(pilots[-1], self.finisher.dataset.searched))
+        build = functools.partial(_build_host, self._brief(pilots[-1:]), self.settings)
+        with supervisor.engine.workers(self.settings.islands, build, self.table.arrow) as workers, supervisor.timing():
+            budget, voyage = supervisor.embark(self.settings, (share, share), is_last=share == 1)
+            islands = Archipelago(workers, budget, self.table.rows, FormulaProblem.exact_error, voyage)
+            for _ in supervisor.follow(
+                Stage("formulas", self._describe, lambda _: found | self._preview(islands)), islands
+            ):
+                self._reserve_time(islands)
+            candidates = [*self.typed, *self._finish(islands.harvest(islands.all_rows), _MOST_MODELS)]
+            return (
+                found | choose(self.finisher, candidates, polishes=True)._asdict() | {"stopped_by": voyage.stopped_by}
+            )
+
+    def _build_table(self, weights: RowWeights) -> SearchTable:
+        searched = self.finisher.dataset.searched
+        return build_search_table(searched, self.inputs, self.finisher.head.search_targets(searched.target), weights)
+
+    def _brief(self, pilots: list[Tree]) -> Brief:
+        sizes = [size(variable) for variable in self.table.variables]
+        starts = [each.draft[0] for each in self.typed if each] or [*map(parse, self.settings.start)]
+        genomes = [to_genome(tree, self.table.variables, rules_of(sizes, self.settings)) for tree in starts + pilots]
+        if any(genome is None and variables_of(tree) for genome, tree in zip(genomes, starts, strict=False)):
+            log.warning(
+                "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
+            )
+        usable = [genome for genome in genomes if genome is not None]
+        return Brief(sizes, self.finisher.constraints.directions(self.inputs), usable)
 
     def _preview(self, islands: Archipelago) -> Found:
-        model, front = self.finisher.choose(self._finish(islands.harvest(islands.window), _MODELS_IN_A_PREVIEW))
-        return {"model": model, "front": front}
+        candidates = [*self.typed, *self._finish(islands.harvest(islands.window), _MODELS_IN_A_PREVIEW)]
+        return choose(self.finisher, candidates, polishes=False)._asdict()
 
     def _finish(self, front: Population, most: int) -> list[Candidate | None]:
         return [self.finisher.finish(self._terms(genome)) for genome in _thinned(front, most).genomes]
@@ -81,15 +122,17 @@ class FormulaSearch:
         budget, limit = islands.budget, islands.settings.time_limit
         if limit and not budget.reserved_seconds and budget.clock() > _SHARE_BEFORE_TIMING_THE_FINISH * limit:
             started = time.monotonic()
-            if self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
-                needed = 0.7 * _MOST_MODELS * (time.monotonic() - started)  # most models are smaller than the leader
+            if candidate := self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
+                self.finisher.model(candidate)
+                needed = 0.8 * _MOST_MODELS * (time.monotonic() - started)  # most models are smaller than the leader
                 budget.reserved_seconds = min(needed, _LARGEST_SHARE_FOR_THE_FINISH * limit)
 
     def _correlations(self) -> Any:
         """How well each input alone fits the targets, up to a common factor."""
-        inputs = as_matrix(self.table.arrow)[: len(self.table.variables), : self.table.rows]
-        targets = self.finisher.search_targets
-        return np.array([np.square(targets @ column).sum() / (column.var(dtype=float) or 1) for column in inputs])
+        inputs, targets = np.split(as_matrix(self.table.arrow)[:-1, : self.table.rows], [len(self.inputs)])
+        return np.array(
+            [np.square(targets @ (column - column.mean())).sum() / (column.var() or 1) for column in inputs]
+        )
 
 
 def _thinned(front: Population, most: int) -> Population:
@@ -106,19 +149,20 @@ def _thinned(front: Population, most: int) -> Population:
         step *= 1.2
 
 
-def _build_host(input_sizes: Sequence[int], settings: Settings, table: pa.Table) -> Host:
+def _build_host(brief: Brief, settings: Settings, table: pa.Table) -> Host:
     load_kernels()
-    return Host(FormulaProblem(as_matrix(table), input_sizes, settings), settings)
+    return Host(FormulaProblem(as_matrix(table), brief, settings), settings)
 
 
 @functools.cache
 def load_kernels() -> None:
     compile_once("formula search", _rehearse)
     load_interpreter()
+    load_calculus()
 
 
 def _rehearse() -> None:
     table = np.ones(table_shape(rows=8, inputs=1, targets=1), np.float32)
     table.flags.writeable = False
     settings, window = Settings(population=2), Window(0, 8)
-    Island(FormulaProblem(table, [1], settings), settings).found(0, window).run_epoch(Orders(window, 2, 1))
+    Island(FormulaProblem(table, Brief([1]), settings), settings).found(0, window).run_epoch(Orders(window, 2, 1))

@@ -9,6 +9,7 @@ from rayident.data.dataset import Dataset, prepare
 from rayident.errors import InputError
 from rayident.runs.result import RowCounts
 from rayident.settings import Command, Settings
+from rayident.steering import resolve_steering
 
 
 class Plan(NamedTuple):
@@ -25,7 +26,7 @@ class Plan(NamedTuple):
         dataset, sources = prepare(data, settings), data if isinstance(data, list | tuple) else [data]
         are_files = all(isinstance(source, str | os.PathLike) for source in sources)
         paths = [str(Path(source).absolute()) for source in sources if are_files]
-        return cls(command, dataset, defaults.for_dataset(settings, dataset), paths)
+        return cls(command, dataset, resolve_steering(defaults.for_dataset(settings, dataset), dataset), paths)
 
     @property
     def selects(self) -> bool:

@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 from rayident import defaults, formula_search, input_search
 from rayident.engines.engine import check_room, open_engine
 from rayident.errors import Interrupted, RunError, WorkersJoined, WorkersLost
+from rayident.expression.parsing import parse
+from rayident.expression.tree import variables as variables_of
 from rayident.interrupts import Interrupts
 from rayident.keeper import Keeper
 from rayident.plan import Plan
@@ -73,7 +75,8 @@ def _persist(plan: Plan, state: RunState, surroundings: Surroundings) -> tuple[S
             log.info("More CPUs have come free. Going on with them.")
         except WorkersLost as loss:
             if interrupts.received:  # a scheduler signals the workers too
-                raise Interrupted(keeper.shown, interrupts.received, keeper.out) from None
+                shown = keeper.shown and keeper.shown.model_copy(update={"stopped_by": "interrupt"})
+                raise Interrupted(shown, interrupts.received, keeper.out) from None
             losses, checkpoints = 1 + losses * (keeper.checkpoints == checkpoints), keeper.checkpoints
             if losses == _MOST_LOSSES_IN_A_ROW or interrupts.seconds_to_deadline < _SECONDS_TO_RECOVER:
                 how_often = f", {losses} times in a row" * (losses > 1)
@@ -96,5 +99,6 @@ def _search(plan: Plan, supervisor: Supervisor) -> Found:
             state.selected, state.selecting = selected, None
             supervisor.end_voyage()
             supervisor.checkpoint()
-        variables = [variables[index] for index in selected.useful]
+        wanted = {variables[index] for index in selected.useful} | {*variables_of(*map(parse, plan.settings.start))}
+        variables = [variable for variable in variables if variable in wanted]
     return formula_search.FormulaSearch(plan.dataset, variables, supervisor).run(found)

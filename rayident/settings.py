@@ -1,5 +1,6 @@
 """Every setting, declared once. The options of the command line and the keys of a settings file come from here."""
 
+import math
 import os
 import re
 import secrets
@@ -11,12 +12,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from rayident.errors import InputError, suggestion
-from rayident.expression.operators import SEARCHABLE
+from rayident.expression.operators import BY_NAME, SEARCHABLE
 from rayident.moments import to_seconds
 
 Command = Literal["fit", "select"]
 
 SETTINGS_FORMAT = 1
+NO_BOUNDS = (-math.inf, math.inf)
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
     *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
@@ -28,7 +30,7 @@ def _split(value: Any) -> Any:
 
 
 def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [os.fspath(value)] if isinstance(value, str | os.PathLike) else value
 
 
 def _share_or_file(value: Any) -> Any:
@@ -64,6 +66,23 @@ def _lags(value: Any) -> Any:
     return match[1], match[2] or match[1]
 
 
+def _bounds(value: Any) -> Any:
+    try:
+        low, high = value.split(":") if isinstance(value, str) else value
+        ends = [whole if end in ("", None) else float(end) for end, whole in zip((low, high), NO_BOUNDS, strict=True)]
+    except (TypeError, ValueError):
+        raise ValueError("write LOW:HIGH, such as 0:100 or 0:") from None
+    if not ends[0] < ends[1]:
+        raise ValueError("LOW must be below HIGH")
+    return ends
+
+
+def _assignments(value: Any) -> Any:
+    if isinstance(value, str) and not all(part.count("=") == 1 for part in _split(value)):
+        raise ValueError("write NAME=NUMBER, with commas between several")
+    return dict(map(str.strip, part.split("=")) for part in _split(value)) if isinstance(value, str) else value
+
+
 def _option(metavar: str, group: str, description: str, only: Command | None = None, **field: Any) -> Any:
     """A setting that is also an option of the command line."""
     only = "fit" if group == "Formulas" else only
@@ -74,6 +93,7 @@ def _option(metavar: str, group: str, description: str, only: Command | None = N
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 Lags = Annotated[tuple[int, int], BeforeValidator(_lags)]
+Bound = Annotated[float, Field(allow_inf_nan=True)]
 Parents = Literal["random", "roulette", "tournament"]
 
 
@@ -89,6 +109,7 @@ class Settings(BaseModel):
     target_lags: Lags | None = _option(
         "1:10", "Data", "Earlier values of the target as candidates.", only="select", default=None
     )
+    weights: str | None = _option("NAME", "Data", "A column that multiplies each row's loss.", default=None)
     task: Literal["regression", "classification"] | None = _option(
         "TASK", "Data", "regression or classification. Default: classification for text and booleans.", default=None
     )
@@ -146,6 +167,24 @@ class Settings(BaseModel):
         "N", "Formulas", "Most operators, constants and variables. Default: 100.", default=100, ge=5, le=1000
     )
     max_depth: int = _option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
+    loss: Literal["squared", "relative", "robust"] = _option(
+        "LOSS", "Formulas", "squared; relative, for several decades; or robust, against outliers.", default="squared"
+    )
+    balance: Literal["on", "off"] = _option("on|off", "Formulas", "Let all classes count alike.", default="off")
+    start: Names = _option(
+        "FORMULA|MODEL", "Formulas", "Begin with this. Mark constants to fit as fit(1.0).", default=()
+    )
+    increasing: Names = _option("A,B", "Formulas", "Columns with which the formula must never fall.", default=())
+    decreasing: Names = _option("A,B", "Formulas", "Columns with which it must never rise.", default=())
+    bounds: Annotated[tuple[Bound, Bound], BeforeValidator(_bounds)] = _option(
+        "LOW:HIGH", "Formulas", "Limits of the output. Either may be left out.", default=NO_BOUNDS
+    )
+    costs: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], BeforeValidator(_assignments)] = _option(
+        "sin=3,exp=2", "Formulas", "What operators add to the size that the search pays for.", default={}
+    )
+    nesting: Annotated[dict[str, Annotated[int, Field(ge=0)]], BeforeValidator(_assignments)] = _option(
+        "sin:cos=0", "Formulas", "How many levels of the second operator may stand inside the first.", default={}
+    )
     max_terms: int = Field(default=15, ge=1, le=30, description="Most terms that least squares adds up.")
     parsimony: float = Field(
         default=0.0, ge=0, le=0.2, description="The share of the error that each unit of size must save."
@@ -208,6 +247,22 @@ class Settings(BaseModel):
             if name not in SEARCHABLE:
                 raise ValueError(f"there is no operator {name!r}. {suggestion(name, SEARCHABLE)}")
         return tuple(dict.fromkeys(names))
+
+    @field_validator("costs")
+    @classmethod
+    def _check_costs(cls, costs: dict[str, int]) -> dict[str, int]:
+        for name in cls._check_operators(tuple(costs)):
+            if costs[name] < BY_NAME[name].size:
+                raise ValueError(f"{name} cannot cost less than the size of its text, {BY_NAME[name].size}")
+        return costs
+
+    @field_validator("nesting")
+    @classmethod
+    def _check_nesting(cls, rules: dict[str, int]) -> dict[str, int]:
+        if any(pair.count(":") != 1 for pair in rules):
+            raise ValueError("write OUTER:INNER=LEVELS, such as sin:cos=0")
+        cls._check_operators(tuple(name for pair in rules for name in pair.split(":")))
+        return rules
 
     @field_validator("target_lags")
     @classmethod

@@ -38,4 +38,5 @@ class RunState:
     history: History = field(default_factory=History)
     selecting: Selecting | None = None
     selected: Selected | None = None  # once a fit has gone on to its formulas
+    pilots: list[str] = field(default_factory=list)  # the formulas that have told the robust loss its outliers
     voyage: Voyage | None = None

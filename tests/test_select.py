@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.special import ndtr
 
 import rayident
 from rayident.plan import Plan
@@ -30,6 +31,7 @@ def numbers(names):
 CASES = {
     "products": (X, X[0] * X[1] + X[2] * X[3] + 0.3 * NOISE, 4),
     "three at once": (X, X[0] * X[1] * X[2] + 0.2 * NOISE, 3),
+    "waves": (X, np.cos(12 * (ndtr(X[0]) - ndtr(X[1]))) + 0.2 * NOISE, 2),
     "a weak input": (X, np.sin(2 * X[0]) + X[1] + 0.03 * X[2] + 0.1 * NOISE, 3),
     "decoys": (np.vstack([X[:2], X[:2] + 0.3 * X[2:4], X[4:]]), np.tanh(X[0]) * X[1] + 0.1 * NOISE, 2),
     "heavy tails": (np.exp(2 * X), np.exp(2 * X[0] - 2 * X[1]), 2),

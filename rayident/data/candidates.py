@@ -31,7 +31,7 @@ def wanted_columns(table: Table, settings: Settings) -> list[str]:
     if settings.target in settings.inputs:
         raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
     wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names) - {""}
-    wanted -= match_columns(settings.exclude, table) | {settings.target}
+    wanted -= match_columns(settings.exclude, table) | {settings.target, settings.weights}
     if "" in table.names and "" not in wanted:
         log.info("Left out because it has no name: column %d.", table.names.index("") + 1)
     lags = len(_steps(settings.lags))

@@ -1,7 +1,7 @@
 """A table made ready for a search: its target, its candidates and its splits. All bad data is refused here."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from rayident.data.candidates import Candidates, find_candidates, history_needed
 from rayident.data.labels import Label, read_classes
 from rayident.data.sample import Rows, Sample
 from rayident.data.table import Table
+from rayident.data.weights import loss_weights, read_weights
 from rayident.errors import InputError, listing
 from rayident.settings import Settings
 
@@ -41,6 +42,8 @@ class Dataset:
         table = self.train.table
         layout = zlib.crc32(repr((self.labels, [recording.cells.num_rows for recording in table.recordings])).encode())
         values = {name: table.numbers(name) for name in self.candidates.columns} | {self.target: self.train.all_targets}
+        if self.train.all_weights is not None:
+            values["the weights"] = self.train.all_weights
         return {name: zlib.crc32(np.ascontiguousarray(column).data, layout) for name, column in values.items()}
 
 
@@ -62,7 +65,10 @@ def prepare(data: Any, settings: Settings) -> Dataset:
         )
     if not len(rows := table.rows_after(history)):
         raise InputError(f"There are too few rows: the lags alone take {history:,}.")
-    everything = Sample(table, rows, table.numbers(target) if classes is None else classes)
+    weights = read_weights(table, settings.weights) if settings.weights else None
+    if weights is not None and not len(rows := rows[weights[rows] > 0]):
+        raise InputError(f"The weight {settings.weights!r} is 0 in all rows that the lags leave.")
+    everything = Sample(table, rows, table.numbers(target) if classes is None else classes, weights)
 
     rng = np.random.default_rng([settings.seed, _SPLIT_STREAM])
     test = everything.at(_test_rows(rng, rows, own_rows, classes, settings))
@@ -71,6 +77,7 @@ def prepare(data: Any, settings: Settings) -> Dataset:
     validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE
     if labels:
         _check_classes(labels, known, test, validates, settings)
+    known = replace(known, all_weights=loss_weights(known, settings, is_regression))
     held_out = splits.block_share(rng, known.rows, settings.validation, classes, history) if validates else rows[:0]
     validation, train = known.at(held_out), known.at(splits.without(known.rows, held_out, history))
     if labels:

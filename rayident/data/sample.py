@@ -1,11 +1,12 @@
 """Some rows of a table, with their target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rayident.data.statistics import RowWeights
 from rayident.data.table import Table
 from rayident.expression.tree import Lag, Variable
 
@@ -19,6 +20,7 @@ class Sample:
     table: Table
     rows: Rows
     all_targets: NDArray[Any]  # of the whole table: values, or indices of classes
+    all_weights: RowWeights = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -32,6 +34,10 @@ class Sample:
     def target(self) -> NDArray[Any]:
         return self.all_targets[self.rows]
 
+    @property
+    def weights(self) -> RowWeights:
+        return None if self.all_weights is None else self.all_weights[self.rows]
+
     def at(self, rows: Rows) -> Self:
         """Other rows of the same table."""
-        return type(self)(self.table, rows, self.all_targets)
+        return replace(self, rows=rows)

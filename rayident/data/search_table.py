@@ -1,4 +1,4 @@
-"""The one float32 table that all islands read: the inputs, then the targets, then a column of ones."""
+"""The one float32 table that all islands read: the inputs, then the targets, then the roots of the weights."""
 
 import math
 from collections.abc import Sequence
@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rayident.compiled.blocks import WIDEST_BLOCK, aligned_zeros
 from rayident.data.sample import Sample
-from rayident.data.statistics import root_mean_square, spread
+from rayident.data.statistics import RowWeights, root_mean_square, spread, standardised
 from rayident.expression.tree import Tree, Variable, call
 
 _LARGEST_PLAIN_EXPONENT = 20  # of two; products of a few such values still fit float32
+_LEAST_ROOT = 1e-30
 _LEAST_SPREAD_FOR_ITS_OFFSET = 2.0**-10
 
 
@@ -23,20 +24,23 @@ class SearchTable(NamedTuple):
     rows: int
 
 
-def build_search_table(sample: Sample, inputs: Sequence[Variable], targets: NDArray[np.float64]) -> SearchTable:
+def build_search_table(
+    sample: Sample, inputs: Sequence[Variable], targets: NDArray[np.float64], weights: RowWeights = None
+) -> SearchTable:
     rows = len(sample)
     values = aligned_zeros(table_shape(rows, len(inputs), len(targets)), np.float32)
     variables = []
     for index, name in enumerate(inputs):
         variable, values[index, :rows] = _condition(name, sample[name])
         variables.append(variable)
-    return SearchTable(seal(values, targets), variables, rows)
+    roots = np.ones(rows) if weights is None else np.maximum(np.sqrt(weights / weights.mean()), _LEAST_ROOT)
+    return SearchTable(seal(values, standardised(targets, weights) * roots, roots), variables, rows)
 
 
-def seal(values: NDArray[np.float32], targets: NDArray[np.float64]) -> pa.Table:
-    """Add the targets and the ones to a table whose inputs are filled in."""
+def seal(values: NDArray[np.float32], targets: NDArray[np.float64], roots: ArrayLike = 1) -> pa.Table:
+    """Add the targets and the roots of the weights to a table whose inputs are filled in."""
     values[-1 - len(targets) : -1, : targets.shape[1]] = targets
-    values[-1, : targets.shape[1]] = 1
+    values[-1, : targets.shape[1]] = roots
     return pa.table({"columns": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])})
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rayident.compiled.blocks import aligned_zeros
 from rayident.data.sample import Sample
 from rayident.data.search_table import seal, table_shape
-from rayident.data.statistics import class_targets
+from rayident.data.statistics import indicators, standardised
 from rayident.expression.tree import Lag, Variable
 
 _MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000
@@ -36,6 +36,8 @@ def build_selection_table(
 ) -> SelectionTable:
     """A `plain` table has the rows, values and target as they are, which is what the paper's criterion asks for."""
     rng = np.random.default_rng(seed)
+    if (weights := sample.weights) is not None:  # light rows are thinned out, since the criteria take no weights
+        sample = sample.at(sample.rows[rng.random(len(sample)) * np.median(weights) <= weights])
     rows = np.sort(rng.choice(sample.rows, rows_to_select_on(len(sample), len(variables)), replace=False))
     if not plain and (Lag(name_of_target, 1) in variables or _was_sorted(sample.at(rows), variables, classes)):
         rows = rng.permutation(rows)  # the order has nothing more to tell, and must not pass for a slow process
@@ -70,7 +72,7 @@ def _plain_target(target: NDArray[Any], classes: int) -> NDArray[np.float64]:
 
 
 def _targets(target: NDArray[Any], classes: int) -> NDArray[np.float64]:
-    return class_targets(target, classes) if classes else _standardise(target, clips=True)[0][None]
+    return standardised(indicators(target, classes)) if classes else _standardise(target, clips=True)[0][None]
 
 
 def _standardise(values: NDArray[Any], clips: bool) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:

@@ -1,23 +1,33 @@
-"""Statistics that neither overflow nor underflow, whatever the units are."""
+"""Statistics along the last axis that neither overflow nor underflow, whatever the units are."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+RowWeights = NDArray[np.float64] | None
 
-def root_mean_square(values: NDArray[Any]) -> Any:
-    """Along the last axis."""
+
+def mean(values: NDArray[Any], weights: RowWeights = None) -> Any:
+    return values.mean(axis=-1) if weights is None else values @ (weights / weights.sum())
+
+
+def root_mean_square(values: NDArray[Any], weights: RowWeights = None) -> Any:
     largest = np.maximum(np.abs(values).max(axis=-1, keepdims=True), np.finfo(float).tiny)
-    return largest[..., 0] * np.sqrt(np.square(values / largest).mean(axis=-1))
+    return largest[..., 0] * np.sqrt(mean(np.square(values / largest), weights))
 
 
-def class_targets(target: NDArray[Any], classes: int) -> NDArray[np.float64]:
-    """Each class's indicator with mean 0, as (class, row), and with variances that add up to 1."""
-    indicators = (target == np.arange(classes == 2, classes)[:, None]).astype(float)  # of two classes, one says it all
-    return (indicators - indicators.mean(axis=1, keepdims=True)) / np.sqrt(indicators.var(axis=1).sum())
+def spread(values: NDArray[Any], weights: RowWeights = None) -> Any:
+    """The standard deviation."""
+    return root_mean_square(values - mean(values, weights)[..., None], weights)
 
 
-def spread(values: NDArray[Any]) -> Any:
-    """The standard deviation along the last axis."""
-    return root_mean_square(values - values.mean(axis=-1, keepdims=True))
+def standardised(targets: NDArray[Any], weights: RowWeights = None) -> NDArray[np.float64]:
+    """(target, row) with means of 0, and with variances that add up to 1."""
+    spreads = spread(targets, weights)
+    return (targets - mean(targets, weights)[:, None]) / (root_mean_square(spreads) * np.sqrt(len(spreads)))
+
+
+def indicators(target: NDArray[Any], classes: int, all_of_them: bool = False) -> NDArray[np.float64]:
+    """(class, row). Of two classes, one says it all."""
+    return (target == np.arange(classes == 2 and not all_of_them, classes)[:, None]).astype(float)

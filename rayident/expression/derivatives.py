@@ -1,4 +1,4 @@
-"""The exact derivative of a tree by one of its constants, as another tree that the interpreter can run."""
+"""The exact derivative of a tree by one of its leaves, as another tree that the interpreter can run."""
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from rayident.expression.postfix import (
     node_type,
 )
 
+JUMPS, TOO_LONG = -1, -2
+_JUMPS_WITH = np.array([0] * FIRST_OPERATOR + [operator.jumps_with for operator in OPERATORS])
 _MUL = CODES["mul"]
 _LONGEST_RULE = 16
 
@@ -37,14 +39,14 @@ _CODES, _VALUES = (np.ascontiguousarray(_rules()[field]) for field in ("code", "
 
 
 @routine
-def derivative(tree: Nodes, constant: int, out: Nodes) -> int:
+def derivative(tree: Nodes, leaf: int, out: Nodes) -> int:
     """Write the product of the partial derivatives from that node up to the root, and return its length.
 
-    The length is 0 if the derivative is zero everywhere, or does not fit into `out`.
+    The length is 0 if the derivative is zero everywhere. It may also be JUMPS or TOO_LONG.
     """
-    stop, child = integer(0), constant
-    for parent in range(constant + 1, len(tree)):
-        if parent - tree[parent].length >= constant:
+    stop, child = integer(0), leaf
+    for parent in range(leaf + 1, len(tree)):
+        if parent - tree[parent].length >= leaf:
             continue
         code, position = tree[parent].code, 0
         while argument_of(tree, parent, position)[1] != child + 1:
@@ -52,10 +54,12 @@ def derivative(tree: Nodes, constant: int, out: Nodes) -> int:
         child, codes, values = parent, _CODES[code, position], _VALUES[code, position]
         if codes[0] == CONSTANT and codes[1] == END and values[0] == 1:
             continue
-        if (codes[0] == CONSTANT and codes[1] == END and values[0] == 0) or stop + 4 * tree[
-            parent
-        ].length + _LONGEST_RULE > len(out):
+        if position < _JUMPS_WITH[code]:
+            return JUMPS
+        if codes[0] == CONSTANT and codes[1] == END and values[0] == 0:
             return 0
+        if stop + 4 * tree[parent].length + _LONGEST_RULE > len(out):
+            return TOO_LONG
         start = stop
         for step in range(_LONGEST_RULE):
             if codes[step] == VARIABLE:

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rayident.compiled.blocks import aligned_zeros
 from rayident.compiled.cache import integer, routine
+from rayident.expression.derivatives import derivative
 from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
 from rayident.expression.postfix import ARITY, CONSTANT, FIRST_OPERATOR, VARIABLE, Nodes, node_type
@@ -19,6 +20,7 @@ from rayident.expression.postfix import ARITY, CONSTANT, FIRST_OPERATOR, VARIABL
 _IS_PERIODIC = np.array([False] * FIRST_OPERATOR + [operator.is_periodic for operator in OPERATORS])
 _QUARTER_TURN = math.pi / 2
 _MOST_COMBINATIONS = 128
+_RANGE_MARGIN = 0.1
 _STEEPEST = 1e4  # only tan, beside a pole that rounding has missed, turns a small argument into more
 
 
@@ -32,6 +34,15 @@ class Ranges(NamedTuple):
 def new_ranges(inputs: NDArray[np.float64], most_nodes: int, precision: DTypeLike) -> Ranges:
     step = np.array([(VARIABLE, 1, k) for k in range(len(PLACEHOLDERS) + 1)], node_type(precision))
     return Ranges(inputs, np.zeros((most_nodes, 2)), step, aligned_zeros((len(step), _MOST_COMBINATIONS), precision))
+
+
+def widened(ends: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(input, low and high) with a margin, which never gives an input a sign that it has not had."""
+    low, high = ends.T
+    margin = _RANGE_MARGIN * (high - low)
+    below = np.where(low >= 0, np.minimum(margin, low / 2), margin)
+    above = np.where(high <= 0, np.minimum(margin, -high / 2), margin)
+    return np.column_stack([low - below, high + above])
 
 
 @routine
@@ -75,3 +86,18 @@ def bounds(machine: Machine, ranges: Ranges, nodes: Nodes) -> tuple[float, float
         stack[height, 0], stack[height, 1] = low, high
         height += 1
     return stack[0, 0], stack[0, 1]
+
+
+@routine
+def slope_bounds(machine: Machine, ranges: Ranges, nodes: Nodes, column: int, scratch: Nodes) -> tuple[float, float]:
+    """Bounds on the derivative by a column. They are infinite if the tree may jump with it."""
+    least = most = 0.0
+    for leaf in range(len(nodes)):
+        if nodes[leaf].code == VARIABLE and nodes[leaf].value == column:
+            length = derivative(nodes, leaf, scratch)
+            if length < 0:
+                return -np.inf, np.inf
+            if length:
+                low, high = bounds(machine, ranges, scratch[:length])
+                least, most = least + low, most + high
+    return least, most

@@ -30,6 +30,10 @@ class Operator:
     scales: tuple[Scale, ...] = (ANY,)
     weight: float = 1.0  # how often the search draws it; 0 for those that only typed formulas may use
     is_periodic: bool = False  # it turns at the multiples of pi/2, and all others at most at zero
+    jumps_with: int = 0  # so many of its first arguments can make it jump
+
+    def __reduce__(self) -> tuple[Callable[[str], "Operator"], tuple[str]]:
+        return _by_name, (self.name,)
 
     @property
     def arity(self) -> int:
@@ -64,6 +68,7 @@ OPERATORS = (
         "0; 0; a > b; a <= b",
         (ANY, ALIKE, ANY, ALIKE),
         2,
+        jumps_with=2,
     ),
     Operator("add", "a + b", lambda m, a, b: a + b, "1; 1", (ANY, ALIKE), 2),
     Operator("sub", "a - b", lambda m, a, b: a - b, "1; -1", (ANY, ALIKE), 2),
@@ -103,3 +108,7 @@ OPERATORS = (
 )
 BY_NAME = {operator.name: operator for operator in OPERATORS}
 SEARCHABLE = tuple(operator.name for operator in OPERATORS if operator.weight)
+
+
+def _by_name(name: str) -> Operator:
+    return BY_NAME[name]

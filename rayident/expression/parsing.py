@@ -7,7 +7,7 @@ import warnings
 
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
-from rayident.expression.tree import Call, Tree, lagged, size
+from rayident.expression.tree import Call, Free, Tree, lagged, size
 
 MOST_CHARACTERS = 100_000
 LARGEST_SIZE = 5_000
@@ -53,6 +53,10 @@ def _to_tree(syntax: ast.expr) -> Tree:
             return math.pi
         case ast.Name(id=word) | ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(word))], keywords=[]):
             return word
+        case ast.Call(func=ast.Name(id="fit"), args=[guess], keywords=[]) if isinstance(
+            value := _to_tree(guess), float
+        ):
+            return Free(value)
         case ast.Subscript(value=column, slice=when) if isinstance(name := _to_tree(column), str):
             if steps := re.fullmatch(r"t(?: - (\d{1,9}))?", ast.unparse(when)):
                 return lagged(name, int(steps[1] or 0))
@@ -63,7 +67,7 @@ def _to_tree(syntax: ast.expr) -> Tree:
         if _matches(operator.pattern, syntax, found):
             arguments = tuple(_to_tree(found[name]) for name in PLACEHOLDERS[: operator.arity])
             if operator.name == "neg" and isinstance(arguments[0], float):
-                return -arguments[0]
+                return type(arguments[0])(-arguments[0])
             return Call(operator, arguments)
     raise InputError(_complaint(syntax))
 
@@ -86,6 +90,8 @@ def _complaint(syntax: ast.expr) -> str:
     match syntax:
         case ast.Call(func=ast.Name(id="col")):
             return "In a formula, col takes one column name in quotes, as in col('flow rate')."
+        case ast.Call(func=ast.Name(id="fit")):
+            return "In a formula, fit takes the constant's starting value, as in fit(1.5)."
         case ast.Call(func=ast.Name(id=name)) if name in FUNCTIONS:
             usage = next(op.text for op in reversed(OPERATORS) if op.text.startswith(f"{name}("))
             return f"The formula gives {name} the wrong arguments. Write it as {usage}."

@@ -13,7 +13,6 @@ from rayident.expression.tree import Call, Tree, Variable, walk
 END, CONSTANT, VARIABLE, FIRST_OPERATOR = range(4)
 CODES = {operator.name: FIRST_OPERATOR + index for index, operator in enumerate(OPERATORS)}
 ARITY = np.array([0, 0, 0, *(operator.arity for operator in OPERATORS)])
-SIZE = np.array([0, 1, 1, *(operator.size for operator in OPERATORS)])
 
 Nodes = NDArray[Any]
 

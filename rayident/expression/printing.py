@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import math
 import unicodedata
 from collections.abc import Mapping
 
@@ -41,7 +42,7 @@ def _phrase(tree: Tree) -> _Phrase:
         # Python folds identifiers to their NFKC form, which would turn the micro sign into another letter.
         bare = tree.isidentifier() and tree not in _RESERVED and unicodedata.is_normalized("NFKC", tree)
         return (tree if bare else f"col({tree!r})"), _ATOM
-    text = repr(float(tree))
+    text = "pi" if tree == math.pi else repr(float(tree))
     return text, _SIGN if text.startswith("-") else _ATOM
 
 

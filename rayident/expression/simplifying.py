@@ -9,6 +9,8 @@ from typing import NamedTuple
 from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Call, Tree, Variable, call
 
+_SIGNS = {"add": 1, "sub": -1}
+
 
 class Product(NamedTuple):
     """What stands above and below the line of a product, but for its constant factor."""
@@ -17,7 +19,9 @@ class Product(NamedTuple):
     below: tuple[Tree, ...]
 
     def times(self, factor: float) -> Tree:
-        above = self.above if factor == 1 and self.above else (factor, *self.above)
+        above = self.above if abs(factor) == 1 and self.above else (factor, *self.above)
+        if factor == -1 and self.above:
+            above = (call("neg", above[0]), *above[1:])
         return call("div", _multiply(above), _multiply(self.below)) if self.below else _multiply(above)
 
 
@@ -30,7 +34,17 @@ def simplify(tree: Tree) -> Tree:
     match tree.operator.name, *tree.arguments:
         case "mul" | "div", _, _:
             factor, product = _factorise(tree)
-            return product.times(factor) if math.isfinite(factor) else tree
+            return 0.0 if not factor else product.times(factor) if math.isfinite(factor) else tree
+        case "pow", base, 0.0 | 0.5 | 1.0 | 2.0 as power:
+            return {0: 1.0, 0.5: call("sqrt", base), 1: base, 2: call("square", base)}[power]
+        case "add" | "sub" as name, Call(inner, (rest, float(first))), float(second) if inner.name in _SIGNS:
+            total = _SIGNS[inner.name] * first + _SIGNS[name] * second
+            return simplify(call("add", rest, total)) if math.isfinite(total) else tree
+        case "add", 0.0, other:
+            return other
+        case "sub", 0.0, other:
+            factor, product = _factorise(other)
+            return product.times(-factor) if math.isfinite(factor) else tree
         case "add" | "sub" as name, left, right:
             factor, product = _factorise(right)
             if -math.inf < factor < 0:
@@ -49,6 +63,13 @@ def essence(term: Tree) -> Product:
             if not isinstance(inner, Variable):  # a column's own offset may be all that keeps its digits
                 return essence(inner)
     return product
+
+
+def summands(tree: Tree) -> list[Tree]:
+    """The parts of its outermost sum that are not constant, without their signs."""
+    if isinstance(tree, Call) and tree.operator.name in ("add", "sub", "neg"):
+        return [part for argument in tree.arguments for part in summands(argument)]
+    return [] if isinstance(tree, float) else [tree]
 
 
 def weighted_sum(intercept: float, weights: Sequence[float], terms: Sequence[Product]) -> Tree:
@@ -75,6 +96,8 @@ def _factorise(tree: Tree) -> tuple[float, Product]:
     def gather(part: Tree, sign: int) -> float:
         if isinstance(part, float):
             return part if sign > 0 else 1 / part if part else math.inf
+        if isinstance(part, Call) and part.operator.name == "neg":
+            return -gather(part.arguments[0], sign)
         if isinstance(part, Call) and part.operator.name in ("mul", "div"):
             left, right = part.arguments
             return gather(left, sign) * gather(right, sign if part.operator.name == "mul" else -sign)

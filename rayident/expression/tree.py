@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -24,6 +24,10 @@ class Lag:
 
     def __str__(self) -> str:
         return f"{self.column}[t-{self.steps}]"
+
+
+class Free(float):
+    """A constant that is to be fitted."""
 
 
 Variable: TypeAlias = str | Lag  # a string is a column's name
@@ -55,9 +59,18 @@ def walk(tree: Tree) -> Iterator[Tree]:
     yield tree
 
 
-def size(tree: Tree) -> int:
-    """The operators, constants and variables in its text."""
-    return sum(node.operator.size if isinstance(node, Call) else 1 for node in walk(tree))
+def size(tree: Tree, costs: Mapping[str, int] = {}) -> int:
+    """The operators, constants and variables in its text, where some operators may cost more."""
+    return sum(
+        costs.get(node.operator.name, node.operator.size) if isinstance(node, Call) else 1 for node in walk(tree)
+    )
+
+
+def with_leaves(tree: Tree, change: Callable[[Variable | float], Tree]) -> Tree:
+    """`change` is called on the leaves from left to right."""
+    if isinstance(tree, Call):
+        return Call(tree.operator, tuple(with_leaves(argument, change) for argument in tree.arguments))
+    return change(tree)
 
 
 def variables(*trees: Tree) -> list[Variable]:

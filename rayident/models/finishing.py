@@ -1,108 +1,147 @@
-"""From the terms that the search found to finished models, and the choice among them."""
+"""From the terms that the search found to finished models."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rayident.data.dataset import Dataset
 from rayident.data.sample import Sample
-from rayident.data.statistics import root_mean_square
+from rayident.data.statistics import RowWeights
 from rayident.expression.evaluation import evaluate
+from rayident.expression.printing import to_text
 from rayident.expression.simplifying import Product, essence, simplify, weighted_sum
-from rayident.expression.tree import Tree
-from rayident.models.heads import Head, Regression, Softmax, Thresholds
-from rayident.models.linear import Basis, Matrix, Weights
-from rayident.models.model import Model
+from rayident.expression.tree import Tree, size
+from rayident.models.constants import Fitter
+from rayident.models.constraints import Constraints
+from rayident.models.heads import Head, Regression, RobustRegression, Softmax, Thresholds
+from rayident.models.linear import Basis, Coefficients, Matrix
+from rayident.models.model import Constant, Model
+from rayident.models.polishing import polish
 from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
+MOST_ROWS_OF_A_SMALL_TABLE = 1_000
 _TRUST_IN_VALIDATION = 0.632  # as in the .632 bootstrap: the steadier training error gets the rest
-_LEAST_COST_OF_SIZE = 0.0001
-_ROUNDING = 1e-7  # of the constant model's error; below it, the smaller model wins
+_STEPS_FOR_A_TYPED_FORMULA = 200
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    draft: Model  # fitted to the training rows alone
-    model: Model  # fitted to the validation rows too
-    residual: float  # of least squares on the search's targets
-    miss: float  # the draft's estimated error on new rows
+    draft: list[Tree]  # one for each output, fitted to the training rows alone
+    trees: list[Tree]  # fitted to the validation rows too
+    residual: float  # the draft's error on the training rows
+    miss: float  # its estimated error on new rows
+    constants: tuple[Constant, ...] = ()
 
 
 class Finisher:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.dataset, self.parsimony = dataset, settings.parsimony
-        kind = Softmax if settings.classifier == "softmax" else Thresholds
-        self.head: Head = kind(len(dataset.labels)) if dataset.labels else Regression()
-        self.search_targets = self.head.search_targets(dataset.searched.target)
-        self._known = dataset.searched.at(np.append(dataset.searched.rows, dataset.judged.rows))
+        self.dataset, self.settings, self.constraints = dataset, settings, Constraints(dataset, settings)
+        classifier = Softmax if settings.classifier == "softmax" else Thresholds
+        regression = RobustRegression if settings.loss == "robust" else Regression
+        self.head: Head = classifier(len(dataset.labels)) if dataset.labels else regression()
+        self.known = dataset.searched.at(np.append(dataset.searched.rows, dataset.judged.rows))
 
     def finish(self, found: Iterable[Tree]) -> Candidate | None:
         """None if a term is undefined on a training or validation row."""
-        terms, values = _terms_on(found, self._known)
+        terms, values = _terms_on(found, self.known)
         if not np.isfinite(values).all():
             return None
-        target, trained = self._known.target, len(self.dataset.searched)
-        basis = Basis(values[:, :trained])
-        weights = self.head.fit(basis, target[:trained])
-        residual = float(root_mean_square(basis.least_squares(self.search_targets)[1].ravel()))
+        trained, judged = self.dataset.searched, self.dataset.judged
+        draft = final = self.head.fit(Basis(values[:, : len(trained)], trained.weights), trained.target)
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = weights.apply(values)
-            miss = self.head.miss(outputs[:, :trained], target[:trained])
-            if len(self.dataset.judged):
-                unseen = self.head.miss(outputs[:, trained:], target[trained:])
-                miss = math.hypot(math.sqrt(_TRUST_IN_VALIDATION) * unseen, math.sqrt(1 - _TRUST_IN_VALIDATION) * miss)
-        draft = self._model(weights, terms)
-        model = self._model(self.head.fit(Basis(values), target), terms) if len(self.dataset.judged) else draft
-        return Candidate(draft, model, residual, miss) if math.isfinite(miss) else None
+            outputs = draft.apply(values)
+            if len(judged):
+                sureness = self.head.confidence(outputs[:, len(trained) :], judged.target, judged.weights)
+                final = self.head.fit(Basis(values, self.known.weights), self.known.target)
+                final = final if sureness == 1 else final.times(sureness)
+        return self._judged(_sums(draft, terms), _sums(final, terms), outputs)
 
-    def choose(self, candidates: Iterable[Candidate | None]) -> tuple[Model, list[Model]]:
-        """The chosen model, and the best of each size from the constant one on, with their errors on all rows."""
-        front: list[tuple[Candidate, Model]] = []
-        found = filter(None, [self.finish([]), *candidates])
-        for candidate in sorted(found, key=lambda each: (each.model.size, each.residual)):
-            if not front or candidate.residual < front[-1][0].residual - _ROUNDING * front[0][0].residual:
-                model = self.with_errors(candidate)
-                if not any(errors and errors.undefined_rows for errors in (model.train, model.validation)):
-                    front.append((candidate, model))
-        rows = len(self.dataset.searched)
-        cost_of_size = max(1 / rows, _LEAST_COST_OF_SIZE) if len(self.dataset.judged) else self.parsimony
-        floor = _ROUNDING * front[0][0].miss
-        chosen = min(front, key=lambda pair: (pair[0].miss + floor) * math.exp(cost_of_size * pair[1].size))[1]
-        return chosen, [model for _, model in front]
+    def finish_typed(self, tree: Tree) -> Candidate | None:
+        """Only its free constants are fitted."""
+        fits = []
+        for sample in (self.dataset.searched, self.known):
+            weights = sample.weights
+            for _ in range(1 + 3 * isinstance(self.head, RobustRegression)):
+                if not (estimate := Fitter(sample, weights).fit(tree, _STEPS_FOR_A_TYPED_FORMULA)):
+                    return None
+                tree, weights = estimate.tree, self.weights_near(estimate.tree, sample)
+            fits.append([tree])
+        return self._judged(*fits, evaluate(fits[0], self.known, len(self.known)))
 
-    def with_errors(self, candidate: Candidate) -> Model:
+    def polished(self, candidate: Candidate) -> Candidate:
+        """As it was, if polishing fails or breaks a rule."""
+        if self.dataset.labels:
+            return candidate
+        (tree,), constraints = candidate.trees, self.constraints
+        try:
+            estimate = polish(tree, Fitter(self.known, self.weights_near(tree, self.known)))
+        except (ArithmeticError, ValueError) as error:
+            log.debug("The formula stays unpolished: %s", error)
+            return candidate
+        if not estimate or len(constraints.poles(estimate.tree)) > len(constraints.poles(tree)):
+            return candidate
+        if self.cost([estimate.tree]) > self.settings.max_size or not constraints.keeps_directions(estimate.tree):
+            return candidate
+        pairs = zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True)
+        constants = [
+            Constant(value=value, standard_error=error if math.isfinite(error) else None) for value, error in pairs
+        ]
+        is_small = len(self.known) <= MOST_ROWS_OF_A_SMALL_TABLE
+        return replace(candidate, trees=[estimate.tree], constants=tuple(constants * is_small))
+
+    def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
+        return self.head.reweigh(evaluate([tree], sample, len(sample)), sample.target, sample.weights)
+
+    def cost(self, trees: Sequence[Tree]) -> int:
+        return max(size(self.constraints.clipped(tree), self.settings.costs) for tree in trees)
+
+    def model(self, candidate: Candidate, names_poles: bool = False) -> Model:
+        """With its errors on all rows."""
         data = self.dataset
-        parts = {
-            "train": (candidate.model, data.train),
-            "validation": (candidate.draft, data.validation),
-            "test": (candidate.model, data.test),
-        }
-        errors = {name: model.errors_on(rows, data.labels) for name, (model, rows) in parts.items() if len(rows)}
-        return candidate.model.model_copy(update=errors)
+        draft, model = self._bare(candidate.draft), self._bare(candidate.trees)
+        parts = {"train": (model, data.train), "validation": (draft, data.validation), "test": (model, data.test)}
+        errors = {name: own.errors_on(rows, data.labels) for name, (own, rows) in parts.items() if len(rows)}
+        poles = (to_text(part) for tree in candidate.trees if names_poles for part in self.constraints.poles(tree))
+        return model.model_copy(update=errors | {"constants": [*candidate.constants], "poles": [*dict.fromkeys(poles)]})
 
-    def linear_model(self, variables: Sequence[Tree], correlations: Matrix) -> Model | None:
+    def linear(self, variables: Sequence[Tree], correlations: Matrix) -> Candidate | None:
         """The baseline: a weighted sum of the inputs, or of those that correlate best if there are too many."""
         count = min(MOST_LINEAR_INPUTS, len(self.dataset.searched) // 2)
-        candidate = self.finish(variables[index] for index in np.sort(np.argsort(-correlations)[:count]))
-        return self.with_errors(candidate) if candidate else None
+        return self.finish(variables[index] for index in np.sort(np.argsort(-correlations)[:count]))
 
     def sketch(self, found: Iterable[Tree], rows: int) -> Model | None:
         """A quick fit to a few rows, to show while the search runs."""
-        sample = self._known.at(self.dataset.searched.rows[:: -(-len(self.dataset.searched) // rows)])
+        sample = self.known.at(self.dataset.searched.rows[:: -(-len(self.dataset.searched) // rows)])
         terms, values = _terms_on(found, sample)
         if self.dataset.labels or not np.isfinite(values).all():
             return None
-        return self._model(self.head.fit(Basis(values), sample.target), terms)
+        return self._bare(_sums(self.head.fit(Basis(values, sample.weights), sample.target), terms))
 
-    def _model(self, weights: Weights, terms: Sequence[Product]) -> Model:
-        pairs = zip(weights.intercepts.tolist(), weights.slopes.tolist(), strict=True)
-        trees = [weighted_sum(intercept, slopes, terms) for intercept, slopes in pairs]
-        return Model.of(trees, self.dataset.target, self.dataset.labels)
+    def _judged(self, draft: list[Tree], trees: list[Tree], outputs: Matrix) -> Candidate | None:
+        trained, judged = self.dataset.searched, self.dataset.judged
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = outputs.clip(self.constraints.low, self.constraints.high)
+            miss = residual = self.head.miss(outputs[:, : len(trained)], trained.target, trained.weights)
+            if len(judged):
+                unseen = self.head.miss(outputs[:, len(trained) :], judged.target, judged.weights)
+                miss = math.hypot(math.sqrt(_TRUST_IN_VALIDATION) * unseen, math.sqrt(1 - _TRUST_IN_VALIDATION) * miss)
+        return Candidate(draft, trees, residual, miss) if math.isfinite(miss) else None
+
+    def _bare(self, trees: Sequence[Tree]) -> Model:
+        return Model.of([self.constraints.clipped(tree) for tree in trees], self.dataset.target, self.dataset.labels)
 
 
 def _terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:
     terms = list(dict.fromkeys(essence(simplify(term)) for term in found))
     return terms, evaluate([term.times(1.0) for term in terms], sample, len(sample))
+
+
+def _sums(coefficients: Coefficients, terms: Sequence[Product]) -> list[Tree]:
+    pairs = zip(coefficients.intercepts.tolist(), coefficients.slopes.tolist(), strict=True)
+    return [weighted_sum(intercept, slopes, terms) for intercept, slopes in pairs]

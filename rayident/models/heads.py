@@ -1,40 +1,76 @@
-"""What turns a genome's terms into answers: a regression, or one of two kinds of classifier."""
+"""What turns a genome's terms into answers: a regression, or a classifier."""
 
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.statistics import class_targets, root_mean_square, spread
-from rayident.models.linear import Basis, Matrix, Weights, shorten
+from rayident.data.statistics import RowWeights, indicators, mean, root_mean_square, spread
+from rayident.models.linear import Basis, Coefficients, Matrix, shorten
 
 _TOLERANCE_OF_RESIDUAL, _TOLERANCE_OF_SPREAD = 0.003, 1e-12
 _TOLERANCE_OF_LOGITS = 0.003
 _RIDGE = 0.01  # keeps the coefficients finite when the classes can be separated
 _MOST_ITERATIONS = 150
+_REWEIGHTINGS = 12
+_OUTLYING = 7.0  # median residuals, where a row no longer counts; 4.7 deviations of normal noise
+_LEAST_TRUST = 1e-12
+_TRUSTED_SHARE = 0.8
+_SOFTENINGS = np.geomspace(1, 0.1, 25)
 
 
 class Head(Protocol):
     def search_targets(self, target: NDArray[Any]) -> Matrix:
-        """What the search fits by least squares, as (output, row), with variances that add up to 1."""
+        """What the search fits by least squares, as (output, row)."""
 
-    def fit(self, basis: Basis, target: NDArray[Any]) -> Weights: ...
+    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients: ...
 
-    def miss(self, outputs: Matrix, target: NDArray[Any]) -> float:
+    def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
         """A root mean square error to choose a model by."""
 
+    def reweigh(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> RowWeights:
+        """The weights with which least squares minimises this head's loss, near these outputs."""
+        return weights
 
-class Regression:
+    def confidence(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        """The factor that outputs deserve, judged on rows that they were not fitted to."""
+        return 1.0
+
+
+class Regression(Head):
     def search_targets(self, target: NDArray[Any]) -> Matrix:
-        return (target - target.mean())[None] / spread(target)
+        return target[None].astype(float)
 
-    def fit(self, basis: Basis, target: NDArray[Any]) -> Weights:
-        coefficients, residuals = basis.least_squares(target[None])
-        tolerance = _TOLERANCE_OF_RESIDUAL * root_mean_square(residuals[0]) + _TOLERANCE_OF_SPREAD * spread(target)
-        return basis.weights(np.array([target.mean()]), coefficients, tolerance)
+    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
+        factors, residuals = basis.least_squares(target[None])
+        tolerance = _TOLERANCE_OF_RESIDUAL * root_mean_square(residuals[0], basis.weights)
+        tolerance += _TOLERANCE_OF_SPREAD * spread(target, basis.weights)
+        return basis.coefficients(mean(target[None], basis.weights), factors, tolerance)
 
-    def miss(self, outputs: Matrix, target: NDArray[Any]) -> float:
-        return float(root_mean_square(outputs[0] - target))
+    def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        return float(root_mean_square(outputs[0] - target, weights))
+
+
+class RobustRegression(Regression):
+    """Tukey's biweight by reweighted least squares, starting from the median."""
+
+    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
+        outputs = np.full((1, len(target)), np.median(target))
+        for _ in range(_REWEIGHTINGS):
+            coefficients = super().fit(Basis(basis.terms, self.reweigh(outputs, target, basis.weights)), target)
+            outputs = coefficients.apply(basis.terms)
+        return coefficients
+
+    def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        misses = np.abs(outputs[0] - target)
+        return float(root_mean_square(np.minimum(misses, np.quantile(misses, _TRUSTED_SHARE)), weights))
+
+    def reweigh(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> RowWeights:
+        misses = np.abs(outputs[0] - target)
+        # If more than half of the rows are met exactly, the others still need a scale.
+        limit = _OUTLYING * (np.median(misses) or misses.mean() or 1)
+        trust = np.maximum(np.square(1 - np.square(np.minimum(misses / limit, 1))), _LEAST_TRUST)
+        return trust if weights is None else trust * weights
 
 
 class Thresholds(Regression):
@@ -43,58 +79,63 @@ class Thresholds(Regression):
     def __init__(self, classes: int) -> None:
         self.classes = classes
 
-    def fit(self, basis: Basis, target: NDArray[Any]) -> Weights:
+    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
         rank = super().fit(basis, target)
-        cuts = _best_cuts(rank.apply(basis.terms)[0], target, self.classes)
+        cuts = _best_cuts(rank.apply(basis.terms)[0], target, self.classes, basis.shares)
         # Formula k gains on formula k - 1 by the rank minus their cut, so the largest one names the class.
         steps = np.arange(self.classes)
-        return Weights(np.append(0.0, np.cumsum(rank.intercepts[0] - cuts)), steps[:, None] * rank.slopes)
+        return Coefficients(np.append(0.0, np.cumsum(rank.intercepts[0] - cuts)), steps[:, None] * rank.slopes)
 
-    def miss(self, outputs: Matrix, target: NDArray[Any]) -> float:
-        return float(np.sqrt(np.mean(outputs.argmax(axis=0) != target)))
+    def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        return float(np.sqrt(mean(outputs.argmax(axis=0) != target, weights)))
 
 
-class Softmax:
+class Softmax(Head):
     """The search fits each class's indicator, and a logistic regression on the same terms finishes the model."""
 
     def __init__(self, classes: int) -> None:
-        from scipy import optimize, special  # slow to load, and of no use to a regression
+        from scipy import optimize, special  # slow to load
 
         self.classes, self._optimize, self._special = classes, optimize, special
 
     def search_targets(self, target: NDArray[Any]) -> Matrix:
-        return class_targets(target, self.classes)
+        return indicators(target, self.classes)
 
-    def fit(self, basis: Basis, target: NDArray[Any]) -> Weights:
-        indicators = self._indicators(target)
+    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
+        weights = basis.shares * len(target)
+        counts = indicators(target, self.classes, all_of_them=True) * weights
         design = np.vstack([np.ones(len(target)), basis.values])
         ridge = np.append(0, np.full(len(basis.values), _RIDGE))
 
         def loss(flat: Matrix) -> tuple[float, Matrix]:
-            coefficients = flat.reshape(self.classes, -1)
-            logs = self._special.log_softmax(coefficients @ design, axis=0)
-            gradient = (np.exp(logs) - indicators) @ design.T + ridge * coefficients
-            return (ridge * coefficients**2).sum() / 2 - np.vdot(logs, indicators), gradient.ravel()
+            factors = flat.reshape(self.classes, -1)
+            logs = self._special.log_softmax(factors @ design, axis=0)
+            gradient = (np.exp(logs) * weights - counts) @ design.T + ridge * factors
+            return (ridge * factors**2).sum() / 2 - np.vdot(logs, counts), gradient.ravel()
 
         start = np.zeros((self.classes, len(design)))
-        start[:, 0] = np.log(indicators.mean(axis=1))
+        start[:, 0] = np.log(counts.mean(axis=1))
         options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-6}
         found = self._optimize.minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
         found = found.reshape(start.shape)
         found -= found[start[:, 0].argmax()].copy()  # only differences count, so the commonest class gets the formula 0
-        return basis.weights(found[:, 0], found[:, 1:], _TOLERANCE_OF_LOGITS)
+        return basis.coefficients(found[:, 0], found[:, 1:], _TOLERANCE_OF_LOGITS)
 
-    def miss(self, outputs: Matrix, target: NDArray[Any]) -> float:
-        return float(root_mean_square((self._special.softmax(outputs, axis=0) - self._indicators(target)).ravel()))
+    def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        misses = self._special.softmax(outputs, axis=0) - indicators(target, self.classes, all_of_them=True)
+        return float(root_mean_square(root_mean_square(misses, weights)))
 
-    def _indicators(self, target: NDArray[Any]) -> Matrix:
-        return (target == np.arange(self.classes)[:, None]).astype(float)
+    def confidence(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        """Terms that were picked on the training rows make it too sure of itself. This changes no answer."""
+        return float(min(_SOFTENINGS, key=lambda factor: self.miss(factor * outputs, target, weights)))
 
 
-def _best_cuts(values: Matrix, target: NDArray[Any], classes: int) -> Matrix:
+def _best_cuts(values: Matrix, target: NDArray[Any], classes: int, shares: Matrix) -> Matrix:
     """The rising cuts between the classes that put most rows right, by dynamic programming."""
     levels, level_of = np.unique(values, return_inverse=True)
-    rows_below = [np.append(0, np.bincount(level_of, target == k).cumsum()) for k in range(classes)]
+    rows_below = [
+        np.append(0, np.bincount(level_of, (target == k) * shares / shares.max()).cumsum()) for k in range(classes)
+    ]
     right, gains = rows_below[0], []
     for own in rows_below[1:]:
         gains.append(right - own)

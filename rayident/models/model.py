@@ -18,6 +18,11 @@ from rayident.expression.printing import to_text
 from rayident.models.scores import NO_CLASS, ClassErrors, Errors, Record, RegressionErrors
 
 
+class Constant(Record):
+    value: float
+    standard_error: float | None  # None if the data do not determine it
+
+
 class Model(Record):
     formula: str | dict[str, str]  # a classifier has one for each label
     target: str | None = None
@@ -25,6 +30,8 @@ class Model(Record):
     train: Errors | None = None
     validation: Errors | None = None  # from before the coefficients were fitted to these rows too
     test: Errors | None = None
+    poles: list[str] = []  # the parts that may be infinite or undefined in or near the ranges of the inputs
+    constants: list[Constant] = []  # those that were fitted, on a small table
 
     @classmethod
     def of(cls, trees: Sequence[tree.Tree], target: str, labels: list[Label] | None) -> Self:
@@ -61,13 +68,19 @@ class Model(Record):
 
     def predict(self, data: Any) -> NDArray[Any]:
         """One value or label for each row. Where a formula is undefined or lacks its history, that is NaN or None."""
-        table = Table.read(data)
-        rows = table.rows_after(self.history)
-        answers = np.full(table.rows, np.nan if self.labels is None else NO_CLASS)
-        answers[rows] = self._answer(Sample(table, rows, np.empty(0)))
+        answers = self._answer(self._values_in(data))
         if self.labels is None:
             return answers
         return np.array([*self.labels, None] if (answers == NO_CLASS).any() else self.labels)[answers]
+
+    def probabilities(self, data: Any) -> NDArray[np.float64]:
+        """Of a classifier, as (row, label)."""
+        if self.labels is None:
+            raise InputError("Only a classifier has probabilities.")
+        values = self._values_in(data)
+        with np.errstate(invalid="ignore"):
+            odds = np.exp(values - values.max(axis=0))
+        return (odds / odds.sum(axis=0)).T
 
     def score(self, data: Any, target: str | None = None) -> Errors:
         """The errors against the column `target`, which by default is the one that the model was fitted to."""
@@ -82,15 +95,23 @@ class Model(Record):
         return self.errors_on(Sample(table, rows, truth), labels)
 
     def errors_on(self, sample: Sample, labels: list[Label] | None) -> Errors:
-        answers = self._answer(sample)
+        answers = self._answer(self._values(sample))
         return ClassErrors.of(answers, sample.target, labels) if labels else RegressionErrors.of(answers, sample.target)
 
-    def _answer(self, sample: Sample) -> NDArray[Any]:
-        """Values, or indices of classes."""
+    def _values_in(self, data: Any) -> NDArray[np.float64]:
+        table = Table.read(data)
+        rows, values = table.rows_after(self.history), np.full((len(self.trees), table.rows), np.nan)
+        values[:, rows] = self._values(Sample(table, rows, np.empty(0)))
+        return values
+
+    def _values(self, sample: Sample) -> NDArray[np.float64]:
         from rayident.expression.evaluation import evaluate, load_interpreter  # Numba would slow down `show`
 
         load_interpreter()
-        values = evaluate(self.trees, sample, len(sample))
+        return evaluate(self.trees, sample, len(sample))
+
+    def _answer(self, values: NDArray[np.float64]) -> NDArray[Any]:
+        """Values, or indices of classes."""
         defined = np.isfinite(values).all(axis=0)
         return (
             np.where(defined, values.argmax(axis=0), NO_CLASS) if self.labels else np.where(defined, values[0], np.nan)

@@ -27,6 +27,7 @@ class RegressionErrors(Record):
     mae: float | None
     bias: float | None  # predicted minus measured
     max_error: float | None
+    relative_rmse: float | None = None  # of the errors as shares of the measured values
     undefined_rows: int = 0
 
     @classmethod
@@ -42,6 +43,7 @@ class RegressionErrors(Record):
                 "mae": np.abs(misses).mean(),
                 "bias": misses.mean(),
                 "max_error": np.abs(misses).max(),
+                "relative_rmse": root_mean_square(misses / measured),
             }
         return cls.model_validate({name: float(x) if np.isfinite(x) else None for name, x in figures.items()})
 

@@ -129,7 +129,13 @@ def finish(folder: Path, result: Result, history: History) -> None:
 
 
 def result_json(result: Result) -> str:
-    absent = {"model", "front", "linear"} if not result.model else set() if result.selection else {"selection"}
+    absent = (
+        {"model", "front", "rivals", "linear", "loss"}
+        if not result.model
+        else set()
+        if result.selection
+        else {"selection"}
+    )
     return _to_json(result.model_dump(exclude=absent))
 
 

@@ -58,7 +58,9 @@ class Result(Record):
     selection: Selection | None = None
     model: Model | None = None
     front: list[Model] = []  # smallest first; each fits the training rows better than the one before
+    rivals: list[Model] = []  # on a small table, those of the front that the data cannot tell from the chosen one
     linear: Model | None = None
+    loss: str = "squared"
 
     def pick(self, size: int | None = None) -> Model:
         """The best model of at most that size, or else the chosen one."""

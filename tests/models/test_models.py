@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,11 @@ def test_regression_errors():
     errors = Model(formula="2*x").score({"x": [1, 2, 3, 4], "y": [2, 3, 6, 11]}, "y")
     assert (errors.mae, errors.bias, errors.max_error) == (1, -0.5, 3)
     assert (errors.rmse, errors.r2) == pytest.approx((2.5**0.5, 1 - 10 / 49))
+
+
+def test_a_model_that_has_predicted_can_be_pickled():
+    model = Model(formula="2*sin(x)")
+    assert model.predict({"x": [1]}) == pickle.loads(pickle.dumps(model)).predict({"x": [1]}) == 2 * np.sin(1)
 
 
 def test_undefined_rows_are_not_hidden():

@@ -12,8 +12,8 @@ from rayident.expression.postfix import flatten, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.tree import Call, size
 from rayident.problems.formulas.genome import NODE
-from rayident.problems.formulas.problem import FormulaProblem
-from rayident.problems.formulas.scoring import POLE_PENALTY
+from rayident.problems.formulas.problem import Brief, FormulaProblem
+from rayident.problems.formulas.shape import POLE_PENALTY
 from rayident.settings import Settings
 from tests.support import by_numpy, process
 
@@ -24,7 +24,7 @@ DATA = process(ROWS)
 def problem_for(target=DATA["y"], **settings):
     sample = Sample(Table.read(DATA), np.arange(ROWS), target)
     table = build_search_table(sample, NAMES, ((target - target.mean()) / target.std())[None])
-    return FormulaProblem(as_matrix(table.arrow), [1, 1, 1], Settings(seed=0, **settings))
+    return FormulaProblem(as_matrix(table.arrow), Brief([1, 1, 1]), Settings(seed=0, **settings))
 
 
 def genome_of(*terms):

@@ -24,12 +24,13 @@ class Bank(NamedTuple):
     evaluated: NDArray[np.int64]  # how many rungs of each slot's values there are
     paired: NDArray[np.int8]  # how many rungs of the products of two slots there are
     spans: NDArray[np.float64]  # of each slot's interval, or NaN until it is asked for
+    slopes: NDArray[np.float64]  # (slot, direction, low and high), known once the span is
     values: NDArray[np.float32]  # (slot, row of the window)
     products: NDArray[np.float64]  # (rung, slot, slot), summed from the window's start to the rung's end
-    moments: NDArray[np.float64]  # (rung, slot, target) likewise; the last target is the column of ones
+    moments: NDArray[np.float64]  # (rung, slot, target) likewise; the last target is the roots of the weights
 
 
-def new_bank(rows: int, rungs: int, targets: int) -> Bank:
+def new_bank(rows: int, rungs: int, targets: int, directions: int) -> Bank:
     stride = (rows // BLOCK_ROWS + 1) * BLOCK_ROWS + 16  # the extra cache line spreads the slots over the cache's sets
     return Bank(
         np.zeros(SLOTS, np.uint64),
@@ -38,6 +39,7 @@ def new_bank(rows: int, rungs: int, targets: int) -> Bank:
         np.zeros(SLOTS, np.int64),
         np.zeros((SLOTS, SLOTS), np.int8),
         np.zeros(SLOTS),
+        np.zeros((SLOTS, directions, 2)),
         aligned_zeros((SLOTS, stride), np.float32),
         np.zeros((rungs, SLOTS, SLOTS)),
         np.zeros((rungs, SLOTS, targets + 1)),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rayident.compiled.cache import integer, kernel, routine
 from rayident.expression.postfix import ARITY, CONSTANT, END, VARIABLE, Nodes, argument_of, copy_nodes
-from rayident.problems.formulas.genome import INTERCEPT_SIZE, find_terms, term_size
+from rayident.problems.formulas.genome import INTERCEPT_SIZE, Prices, find_terms, term_size
 from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, wrap
 
 # What a mutation does, and how often.
@@ -22,9 +22,9 @@ _ATTEMPTS = 10
 
 
 class Rules(NamedTuple):
-    input_sizes: NDArray[np.int64]
+    prices: Prices
+    nesting: NDArray[np.int64]  # rows of an outer code, an inner code, and the most levels of that in it
     max_size: int
-    max_depth: int
     max_terms: int
     crossover_rate: float
     mutation_rate: float
@@ -111,18 +111,31 @@ def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: 
 
 
 @routine
-def _is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
-    height, has_variable = 0, False
+def _levels(term: Nodes, outer: int, inner: int, depths: NDArray[np.int64]) -> int:
+    """The most `inner` nodes on a path below an `outer` one. END stands for any code."""
+    height = most = 0
     for node in term:
         deepest = 0
         for _ in range(ARITY[node.code]):
             height -= 1
             deepest = max(deepest, depths[height])
-        depths[height] = deepest + 1
+        code = integer(node.code)
+        if outer in (integer(END), code):
+            most = max(most, deepest)
+        depths[height] = deepest + (inner in (integer(END), code))
         height += 1
+    return most
+
+
+@routine
+def is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
+    has_variable = False
+    for node in term:
         has_variable |= node.code == VARIABLE
-    fits = INTERCEPT_SIZE + term_size(term, rules.input_sizes) <= rules.max_size
-    return has_variable and fits and depths[0] <= rules.max_depth
+    for rule in rules.nesting:
+        if _levels(term, rule[0], rule[1], depths) > rule[2]:
+            return False
+    return has_variable and INTERCEPT_SIZE + term_size(term, rules.prices) <= rules.max_size
 
 
 @routine
@@ -132,10 +145,10 @@ def _assemble_child(
     """The new term, then as many of the parent's as fit: the least useful ones stand last and make room."""
     stop, terms, size = copy_nodes(term, child, integer(0)), int(len(term) > 0), INTERCEPT_SIZE
     if terms:
-        size += term_size(term, rules.input_sizes)
+        size += term_size(term, rules.prices)
     for index in range(len(bounds) - 1):
         inherited = parent[bounds[index] : bounds[index + 1]]
-        grown = size + term_size(inherited, rules.input_sizes)
+        grown = size + term_size(inherited, rules.prices)
         if index != omit and grown <= rules.max_size and terms < rules.max_terms:
             stop, terms, size = copy_nodes(inherited, child, stop), terms + 1, grown
     child[stop].code = END
@@ -179,7 +192,7 @@ def breed(
                         start, stop = start + first, start + last
                 length = _vary(rng, grammar, probe, bench, length, how, donor[start:stop])
                 omit = chosen if how == _DROP_TERM else -1 if how in (_NEW_TERM, _ADOPT) else omit
-            if _is_allowed(rules, bench.term[:length], bench.depths) if length else terms > 1:
+            if is_allowed(rules, bench.term[:length], bench.depths) if length else terms > 1:
                 break
             length, omit = 0, -1
         _assemble_child(rules, bench.term[:length], parent, bounds[: terms + 1], omit, children[child])

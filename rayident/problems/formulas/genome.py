@@ -6,18 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.compiled.cache import routine
-from rayident.expression.postfix import END, SIZE, VARIABLE, Nodes, node_type
+from rayident.expression.postfix import END, VARIABLE, Nodes, node_type
 
 NODE = node_type(np.float32)
 INTERCEPT_SIZE = 1
 TERM_OVERHEAD = 3  # the coefficient, its multiplication and the addition
 
 
+class Prices(NamedTuple):
+    """What a node adds to the size."""
+
+    inputs: NDArray[np.int64]  # more than 1 where the printed formula has to spell out an input's scaling
+    codes: NDArray[np.int64]
+
+
 class Columns(NamedTuple):
-    """The search table: first the inputs, then the targets, then a column of ones."""
+    """The search table: first the inputs, then the targets times the roots of the weights, then those roots."""
 
     values: NDArray[np.float32]  # (columns, padded rows)
-    input_sizes: NDArray[np.int64]  # of each input in the printed formula, where its scaling is written out
+    prices: Prices
+    is_weighted: bool
 
 
 @routine
@@ -36,9 +44,9 @@ def find_terms(genome: Nodes, bounds: NDArray[np.int64]) -> int:
 
 
 @routine
-def term_size(term: Nodes, input_sizes: NDArray[np.int64]) -> int:
+def term_size(term: Nodes, prices: Prices) -> int:
     """What the term adds to the size of the printed formula."""
     size = TERM_OVERHEAD
     for node in term:
-        size += input_sizes[int(node.value)] if node.code == VARIABLE else SIZE[node.code]
+        size += prices.inputs[int(node.value)] if node.code == VARIABLE else prices.codes[node.code]
     return size

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,41 +13,54 @@ from rayident.evolution.population import Population
 from rayident.evolution.problem import Effort, Genomes, Race
 from rayident.evolution.windows import Window
 from rayident.expression.interpreter import new_machine
-from rayident.expression.intervals import new_ranges
-from rayident.expression.operators import BY_NAME
-from rayident.expression.postfix import CODES, END, VARIABLE
+from rayident.expression.intervals import new_ranges, widened
+from rayident.expression.operators import BY_NAME, OPERATORS
+from rayident.expression.postfix import CODES, END, VARIABLE, Nodes
 from rayident.problems.formulas import breeding, scoring, sums
 from rayident.problems.formulas.bank import MOST_TERMS, new_bank
-from rayident.problems.formulas.genome import NODE, Columns
+from rayident.problems.formulas.genome import NODE, Columns, Prices
 from rayident.problems.formulas.growing import MOST_NODES_ADDED, Grammar, Probe
 from rayident.problems.formulas.least_squares import new_system
+from rayident.problems.formulas.shape import Shape
 from rayident.problems.formulas.tuning import LONGEST_DERIVATIVE, new_tuner
 from rayident.settings import Settings
 
 _FIRST_RUNG_ROWS = 256
 _RACING_MARGIN = 0.1
-_RANGE_MARGIN = 0.1
+
+
+class Brief(NamedTuple):
+    input_sizes: Sequence[int]
+    directions: Sequence[tuple[int, int]] = ()  # as in `Shape`
+    starts: Sequence[Nodes] = ()  # genomes that every fresh population gets
+
+
+def rules_of(input_sizes: Sequence[int], settings: Settings) -> breeding.Rules:
+    costs = [settings.costs.get(operator.name, operator.size) for operator in OPERATORS]
+    nesting = [(*(CODES[name] for name in pair.split(":")), most) for pair, most in settings.nesting.items()]
+    return breeding.Rules(
+        Prices(np.array(input_sizes), np.array([0, 1, 1, *costs])),
+        np.array([(END, END, settings.max_depth - 1), *nesting]),
+        settings.max_size,
+        settings.max_terms,
+        float(settings.crossover_rate),
+        float(settings.mutation_rate),
+    )
 
 
 class FormulaProblem:
     exact_error = 10 * sums.ROUNDING_ERROR
 
-    def __init__(self, table: NDArray[np.float32], input_sizes: Sequence[int], settings: Settings) -> None:
+    def __init__(self, table: NDArray[np.float32], brief: Brief, settings: Settings) -> None:
         """`table` is laid out as `Columns` describes, with targets whose variances add up to 1."""
-        self.settings = settings
-        self.columns = Columns(table, np.array(input_sizes))
-        self.targets = table[len(input_sizes) : -1]
-        self.rules = breeding.Rules(
-            self.columns.input_sizes,
-            settings.max_size,
-            settings.max_depth,
-            settings.max_terms,
-            float(settings.crossover_rate),
-            float(settings.mutation_rate),
-        )
+        self.settings, self.starts, inputs = settings, brief.starts, len(brief.input_sizes)
+        self.rules = rules_of(brief.input_sizes, settings)
+        self.targets, self.roots = table[inputs:-1], table[-1]
+        rows = int(np.count_nonzero(self.roots))
+        self.columns = Columns(table, self.rules.prices, bool((self.roots[:rows] != 1).any()))
         wheel = [CODES[name] for name in settings.operators for _ in range(round(2 * BY_NAME[name].weight))]
         allowed = set(settings.operators)
-        self.grammar = Grammar(np.array(wheel), len(input_sizes), bool({"add", "sub"} & allowed), "mul" in allowed)
+        self.grammar = Grammar(np.array(wheel), inputs, bool({"add", "sub"} & allowed), "mul" in allowed)
 
         # A crossover and a mutation can grow a term far past the limit before it is checked.
         room = 4 * (settings.max_size + 2 * MOST_NODES_ADDED)
@@ -58,21 +72,28 @@ class FormulaProblem:
             np.zeros(room, np.int64),
         )
         self.probe = functools.partial(Probe, machine, table, aligned_zeros(BLOCK_ROWS, np.float32))
-        rows = int(np.count_nonzero(table[-1]))
         self.workspace = sums.Workspace(
             self.columns,
             machine,
-            new_bank(rows, len(self._rung_ends(rows)), len(self.targets)),
+            new_bank(rows, len(self._rung_ends(rows)), len(self.targets), len(brief.directions)),
             new_system(MOST_TERMS, len(self.targets)),
             sums.Terms(*np.zeros((3, MOST_TERMS + 1), np.int64)),
             np.zeros(len(sums.WORK_WEIGHTS), np.int64),
         )
         self.tuner = new_tuner(settings.max_size)
-        self.ranges = new_ranges(_widened(table[: len(input_sizes), :rows]), settings.max_size, np.float32)
+        ends = np.column_stack([table[:inputs, :rows].min(axis=1), table[:inputs, :rows].max(axis=1)]).astype(float)
+        self.shape = Shape(
+            new_ranges(widened(ends), max(settings.max_size, LONGEST_DERIVATIVE), np.float32),
+            np.array(brief.directions, np.int64).reshape(-1, 2),
+            np.zeros(LONGEST_DERIVATIVE, NODE),
+        )
         self._course = functools.lru_cache(maxsize=2)(self._plan_course)
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
-        return self._breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
+        genomes = self._breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
+        for genome, start in zip(genomes, self.starts, strict=False):
+            genome[: len(start) + 1] = np.append(start, np.zeros(1, NODE))
+        return genomes
 
     def breed(
         self, rng: np.random.Generator, members: Population, parents: NDArray[np.intp], window: Window
@@ -94,7 +115,7 @@ class FormulaProblem:
         counts[:] = 0
         scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors)
         race = race or Race(errors.copy(), np.full((1, errors.shape[1]), np.inf))
-        scoring.score(self.workspace, course, self.tuner, self.ranges, genomes, race, scores)
+        scoring.score(self.workspace, course, self.tuner, self.shape, genomes, race, scores)
         effort = Effort(int((counts * sums.WORK_WEIGHTS).sum()) + sums.WORK_OF_A_BATCH, int(counts[sums.ROWS]))
         return Population(genomes, scores.sizes, scores.keys, errors), effort
 
@@ -113,13 +134,18 @@ class FormulaProblem:
 
     def _plan_course(self, window: Window) -> sums.Course:
         ends = np.array(self._rung_ends(window.rows))
-        targets = self.targets[:, window.start : window.stop]
-        means = np.array([targets[:, :end].mean(axis=1, dtype=np.float64) for end in ends])
-        scatter = [sum(row[:end].var(dtype=np.float64) for row in targets) * end for end in ends]
+        targets, roots = self.targets[:, slice(*window)], self.roots[slice(*window)].astype(float)
+        masses = np.array([roots[:end] @ roots[:end] for end in ends])
+        means = np.array([[row[:end] @ roots[:end] for row in targets] for end in ends]) / masses[:, None]
+        scatter = [
+            sum(np.square(row[:end] - mean * roots[:end]).sum() for row, mean in zip(targets, own, strict=True))
+            for end, own in zip(ends, means, strict=True)
+        ]
         margins = _RACING_MARGIN * np.sqrt(1 / ends - 1 / window.rows)
         bounds = window.start + np.append(0, ends)
         return sums.Course(
             bounds,
+            masses,
             means,
             np.array(scatter),
             margins,
@@ -127,12 +153,3 @@ class FormulaProblem:
             float(self.settings.parsimony),
             self.settings.tuning,
         )
-
-
-def _widened(inputs: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Each input's range with a margin, which never gives it a sign that it has not had."""
-    low, high = inputs.min(axis=1).astype(float), inputs.max(axis=1).astype(float)
-    margin = _RANGE_MARGIN * (high - low)
-    below = np.where(low >= 0, np.minimum(margin, low / 2), margin)
-    above = np.where(high <= 0, np.minimum(margin, -high / 2), margin)
-    return np.column_stack([low - below, high + above])

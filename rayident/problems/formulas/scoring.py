@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from rayident.compiled.cache import integer, kernel, routine
 from rayident.evolution.problem import Race
-from rayident.expression.intervals import Ranges, bounds
 from rayident.expression.postfix import END, Nodes, copy_nodes
 from rayident.problems.formulas.bank import clear
 from rayident.problems.formulas.least_squares import weigh_terms
+from rayident.problems.formulas.shape import Shape, shape_penalty
 from rayident.problems.formulas.sums import (
     GENOMES,
-    INTERVAL_NODES,
     ROWS,
     Course,
     Workspace,
@@ -27,7 +26,6 @@ from rayident.problems.formulas.tuning import Task, Tuner, tune
 
 Errors = NDArray[np.float64]  # at each rung
 
-POLE_PENALTY = 2.0  # on the error, for each term that may have one: a preference that a far better fit overcomes
 _ONE_IN_MANY = 10  # children is tuned before it races, in case only its constants are wrong
 _EARLY_STEPS, _WINNER_STEPS, _RECORD_STEPS = 2, 2, 3
 
@@ -36,19 +34,6 @@ class Scores(NamedTuple):
     sizes: NDArray[np.int64]
     keys: NDArray[np.uint64]
     errors: NDArray[np.float64]  # (genome, rung)
-
-
-@routine
-def _count_poles(work: Workspace, ranges: Ranges, genome: Nodes, count: int) -> int:
-    poles = 0
-    for term in range(count):
-        slot = work.terms.slots[term]
-        if np.isnan(work.bank.spans[slot]):
-            low, high = bounds(work.machine, ranges, genome[work.terms.bounds[term] : work.terms.bounds[term + 1]])
-            work.bank.spans[slot] = high - low
-            work.counts[INTERVAL_NODES] += work.terms.bounds[term + 1] - work.terms.bounds[term]
-        poles += work.bank.spans[slot] == np.inf
-    return poles
 
 
 @routine
@@ -94,7 +79,7 @@ def _run_race(
 
 @kernel
 def score(
-    work: Workspace, course: Course, tuner: Tuner, ranges: Ranges, genomes: Nodes, race: Race, scores: Scores
+    work: Workspace, course: Course, tuner: Tuner, shape: Shape, genomes: Nodes, race: Race, scores: Scores
 ) -> None:
     """Errors are mean squares, times penalties for size and poles. A genome that wins is tuned and tidied in place."""
     last = len(course.scatter) - 1
@@ -116,7 +101,7 @@ def score(
             elif not errors[last] < bar[last]:
                 break
             else:
-                has_won, risk = True, POLE_PENALTY ** _count_poles(work, ranges, genome, count)
+                has_won, risk = True, shape_penalty(work, course, shape, genome, count)
                 if may_tune and errors[last] * risk < bar[last]:
                     may_tune, is_record = False, errors[last] * risk < records[last]
                     free_terms, steps = (count, _RECORD_STEPS) if is_record else (1, _WINNER_STEPS)

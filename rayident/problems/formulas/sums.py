@@ -24,6 +24,7 @@ class Course(NamedTuple):
     """A window, cut into rungs. The sums run from the window's start to each rung's end."""
 
     bounds: NDArray[np.int64]  # rows of the table
+    masses: NDArray[np.float64]  # the sum of the weights
     target_means: NDArray[np.float64]  # (rung, target)
     scatter: NDArray[np.float64]  # the targets' squares about their means
     margins: NDArray[np.float64]  # how far behind a genome may be, as a share of the error to beat
@@ -69,9 +70,15 @@ def lay_out(work: Workspace, genome: Nodes) -> tuple[int, int, np.uint64]:
         nodes = genome[terms.bounds[term] : terms.bounds[term + 1]]
         term_key = _term_key(nodes)
         terms.slots[term] = slot_of(work.bank, term_key, work.counts[TERMS])
-        terms.sizes[term] = term_size(nodes, work.columns.input_sizes)
+        terms.sizes[term] = term_size(nodes, work.columns.prices)
         size, key = size + terms.sizes[term], key + term_key
     return count, size, key
+
+
+@routine
+def _weigh(values: NDArray[np.float32], roots: NDArray[np.float32]) -> None:
+    for row in range(len(roots)):
+        values[row] *= roots[row]
 
 
 @routine
@@ -86,8 +93,10 @@ def extend_sums(work: Workspace, course: Course, genome: Nodes, count: int, rung
         if bank.evaluated[slot] == rung:
             nodes = genome[terms.bounds[term] : terms.bounds[term + 1]]
             run(work.machine, assemble(work.machine, nodes, table), start, stop, bank.values[slot, offset:])
+            if work.columns.is_weighted:
+                _weigh(bank.values[slot, offset:], table[-1, start:stop])
             for target in range(bank.moments.shape[2]):
-                column = (len(work.columns.input_sizes) + target) * table.shape[1] + start
+                column = (len(work.columns.prices.inputs) + target) * table.shape[1] + start
                 before = bank.moments[rung - 1, slot, target] if rung else 0.0
                 bank.moments[rung, slot, target] = before + dot(bank.values, at, table, column, rows)
             bank.evaluated[slot] += 1
@@ -110,7 +119,7 @@ def extend_sums(work: Workspace, course: Course, genome: Nodes, count: int, rung
 @routine
 def set_up_system(work: Workspace, course: Course, count: int, rung: int, width: int) -> None:
     bank, slots, system = work.bank, work.terms.slots, work.system
-    targets, share = course.target_means.shape[1], 1 / (course.bounds[rung + 1] - course.bounds[0])
+    targets, share = course.target_means.shape[1], 1 / course.masses[rung]
     products, moments = bank.products[rung], bank.moments[rung]
     for term in range(count):
         slot = slots[term]

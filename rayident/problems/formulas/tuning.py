@@ -69,7 +69,7 @@ def _differentiate(work: Workspace, tuner: Tuner, genome: Nodes, free_terms: int
         for index in range(len(nodes)):
             if nodes[index].code == CONSTANT and total < MOST_TERMS:
                 length = derivative(nodes, index, extended[stop : stop + LONGEST_DERIVATIVE])
-                if length > 1 or (length and extended[stop].code != CONSTANT):
+                if length > 1 or (length == 1 and extended[stop].code != CONSTANT):
                     tuner.places[total], tuner.owners[total] = bounds[term] + index, term
                     stop, total = stop + length, total + 1
     extended[stop].code = END

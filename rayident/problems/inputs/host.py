@@ -1,7 +1,7 @@
 """What lives on a worker during a selection, and the jobs that it takes beside running islands."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,8 +66,11 @@ class InputHost(Host):
     def pairs(self, task: tuple[Subset, Sequence[int], Sequence[int]]) -> Pairs:
         return self._screen(task[0]).pairs(*task[1:])
 
-    def triple(self, task: tuple[Subset, Sequence[int]]) -> tuple[float, Subset]:
-        return self._screen(task[0]).triple(task[1])
+    def costly_lead(
+        self, task: tuple[Subset, Callable[..., tuple[float, Subset]], Sequence[int]]
+    ) -> tuple[float, Subset]:
+        subset, look, candidates = task
+        return look(self._screen(subset), candidates)
 
     @functools.cached_property
     def _sampled(self) -> Criterion:

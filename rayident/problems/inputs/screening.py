@@ -24,7 +24,7 @@ _VALUES_AT_ONCE = 1 << 18  # stay in the second-level cache
 _LOW_DEGREES = 3
 _MOST_PARTNERS = 16
 _MOST_PAIR_TARGETS = 3
-_ROWS_FOR_TRIPLES = 2_000
+_ROWS_FOR_COSTLY_LEADS, _DEGREE_OF_WAVES = 2_000, 7
 _COST_OF_A_PARTNER = 8.0
 _COST_OF_A_SQUARE = 3.0
 
@@ -116,9 +116,23 @@ class Screen:
         members = np.column_stack([first, np.take(second, partners)])
         return Pairs.best_of(Pairs(members, best.max(axis=1).astype(float)))
 
+    def wavy_pair(self, candidates: Sequence[int]) -> tuple[float, Subset]:
+        """The evidence for the best pair by all their products up to a high degree, which only a few can afford."""
+        columns = self.columns.head(_ROWS_FOR_COSTLY_LEADS)
+        degree = min(columns.degree, _DEGREE_OF_WAVES)
+        factors = columns.factors(candidates, degree)[:, 1:].reshape(degree * len(candidates), -1)
+        pull = self._views[-1].pulls[0, : factors.shape[1]]
+        # The product of a matrix with its own transpose takes half the time.
+        rising, falling = (factors[:, side > 0] * np.sqrt(side[side > 0]) for side in (pull, -pull))
+        squares = np.square(rising @ rising.T - falling @ falling.T) * np.float32(self.columns.rows / columns.rows)
+        evidence = np.triu(squares.reshape(len(candidates), degree, -1, degree).sum(axis=(1, 3)) - degree**2, 1)
+        return float(evidence.max()), tuple(
+            candidates[place] for place in divmod(int(evidence.argmax()), len(candidates))
+        )
+
     def triple(self, candidates: Sequence[int]) -> tuple[float, Subset]:
         """The evidence for the best product of three, which neither its factors nor their pairs need betray."""
-        columns = self.columns.head(_ROWS_FOR_TRIPLES)
+        columns = self.columns.head(_ROWS_FOR_COSTLY_LEADS)
         lines = columns.factors(candidates, 1)[:, 1]
         pull = self._views[-1].pulls[0, : lines.shape[1]]
         best: tuple[float, Subset] = 0.0, ()

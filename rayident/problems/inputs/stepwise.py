@@ -11,7 +11,7 @@ from rayident.problems.inputs.columns import Subset
 from rayident.problems.inputs.cross_validation import cost_of_an_input
 from rayident.problems.inputs.host import InputHost
 from rayident.problems.inputs.problem import Guide
-from rayident.problems.inputs.screening import NO_PAIRS, Pairs, Singles, rows_for_pairs
+from rayident.problems.inputs.screening import NO_PAIRS, Pairs, Screen, Singles, rows_for_pairs
 from rayident.problems.inputs.subsets import Limits, as_subset
 
 Move = frozenset[int]  # the candidates that enter or leave
@@ -23,7 +23,7 @@ _LEAST_ADVANTAGE = 1.0
 _CANDIDATES_IN_A_CHUNK = 128
 _VALUES_IN_A_BLOCK = 1 << 20
 _TILES_FOR_A_WORKER = 16  # between two barriers
-_CANDIDATES_FOR_TRIPLES = 100
+_COSTLY_LOOKS = ((Screen.triple, 100), (Screen.wavy_pair, 250))  # among so many of the most promising
 _GUIDED = 2_000
 
 
@@ -132,10 +132,11 @@ class Stepwise:
         trail.pairs = Pairs.best_of(trail.pairs, pairs)
         for members in pairs.members[pairs.evidence > self._input_cost / 2][:_PAIR_LEADS].tolist():
             yield frozenset(members).difference(trail.subset)
-        promising = [*trail.subset, *self._outsiders(trail.promise, -np.inf)][:_CANDIDATES_FOR_TRIPLES]
-        evidence, triple = ordered_map(self.workers, InputHost.triple, [(trail.subset, promising)])[0]
-        if evidence > self._input_cost:
-            yield frozenset(triple).difference(trail.subset)
+        promising = [*trail.subset, *self._outsiders(trail.promise, -np.inf)]
+        tasks = [(trail.subset, look, promising[:count]) for look, count in _COSTLY_LOOKS]
+        for evidence, members in ordered_map(self.workers, InputHost.costly_lead, tasks):
+            if evidence > self._input_cost:
+                yield frozenset(members).difference(trail.subset)
 
     def _scan(self, most_tiles: float) -> float:
         """Screen the next tiles of pairs, and return the share of all that is done. The promising ones come first."""

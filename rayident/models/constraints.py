@@ -1,0 +1,61 @@
+"""What a formula must keep to while its inputs stay within the ranges of the training and validation rows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from rayident.data.dataset import Dataset
+from rayident.expression.calculus import Box, Enclosure, poles
+from rayident.expression.intervals import widened
+from rayident.expression.tree import Tree, Variable, call, column_of, variables
+from rayident.settings import Settings
+
+
+class Constraints:
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        self._rows = dataset.train.at(np.append(dataset.train.rows, dataset.validation.rows))
+        self._signs = dict.fromkeys(settings.increasing, 1) | dict.fromkeys(settings.decreasing, -1)
+        self._ranges: dict[Variable, tuple[float, float]] = {}
+        self.low, self.high = settings.bounds
+
+    @property
+    def size_of_clipping(self) -> int:
+        return 2 * (math.isfinite(self.low) + math.isfinite(self.high))
+
+    def directions(self, inputs: Sequence[Variable]) -> list[tuple[int, int]]:
+        """The place of each input that has a direction, and its sign."""
+        return [(place, sign) for place, name in enumerate(inputs) if (sign := self._signs.get(column_of(name)))]
+
+    def keeps_directions(self, tree: Tree) -> bool:
+        if not (directions := self.directions(names := variables(tree))):
+            return True
+        enclosure = Enclosure(tree, self._box(tree))
+        return enclosure.stays_within(-math.inf, math.inf) and all(
+            enclosure.stays_within(*sorted((0, sign * math.inf)), slope_by=names[place]) for place, sign in directions
+        )
+
+    def clipped(self, tree: Tree) -> Tree:
+        """With `min` and `max` written out, where the bounds cannot be proven without them."""
+        if not self.size_of_clipping:
+            return tree
+        if isinstance(tree, float):
+            return min(max(tree, self.low), self.high)
+        enclosure = Enclosure(tree, self._box(tree))
+        if self.low > -math.inf and not enclosure.stays_within(self.low, math.inf):
+            tree = call("max", tree, self.low)
+        if self.high < math.inf and not enclosure.stays_within(-math.inf, self.high):
+            tree = call("min", tree, self.high)
+        return tree
+
+    def poles(self, tree: Tree) -> list[Tree]:
+        """Also those a little outside the ranges."""
+        box = self._box(tree)
+        ends = widened(np.array([*box.values()]).reshape(-1, 2)).tolist()
+        return poles(tree, dict(zip(box, ends, strict=True)))
+
+    def _box(self, tree: Tree) -> Box:
+        for name in variables(tree):
+            if name not in self._ranges:
+                self._ranges[name] = (values := self._rows[name]).min(), values.max()
+        return {name: self._ranges[name] for name in variables(tree)}

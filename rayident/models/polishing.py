@@ -1,0 +1,113 @@
+"""Make a formula's constants as plain as its error allows: 0, whole numbers, simple fractions, multiples of pi."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from rayident.expression.simplifying import simplify
+from rayident.expression.tree import Call, Free, Tree, call, walk, with_leaves
+from rayident.models.constants import Estimate, Fitter, with_values
+from rayident.models.linear import shorten
+
+MOST_CONSTANTS_TO_SNAP = 12
+_STEPS = 12
+_MOST_FAILED_SNAPS = 4
+_STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
+_LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
+_COINCIDENCE = 0.03  # the chance, at most, that some value as plain is as near
+_DIGIT_TOLERANCES = (0.01, 1e-4)  # of the error, for the effect of rounding a constant; the second if that fails
+
+
+def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
+    """The constants that are left `Free` were fitted. A large formula only has its digits cut."""
+    tree = _freed(tree, set())
+    snaps = sum(isinstance(node, Free) for node in walk(tree)) <= MOST_CONSTANTS_TO_SNAP
+    if not (estimate := fitter.fit(tree, _STEPS * snaps)):
+        return None
+    plain: dict[float, Tree] = {}
+    failures: set[tuple[int, float]] = set()
+    while snaps and len(failures) < _MOST_FAILED_SNAPS:
+        options = (option for option in sorted(_snaps(estimate)) if option[1:3] not in failures)
+        if not (option := next(options, None)):
+            break
+        _, place, value, turns = option
+        trial = fitter.fit(_snapped(estimate.tree, place, value, {*plain, abs(value)}), _STEPS)
+        if trial and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < _STANDARD_ERRORS**2:
+            estimate, failures = trial, set()
+            plain[abs(value)] = _spelled(abs(value), turns)
+        else:
+            failures.add((place, value))
+    estimate = _shortened(estimate, fitter)
+    return estimate._replace(tree=_spelled_out(estimate.tree, plain))
+
+
+def _snaps(estimate: Estimate) -> Iterator[tuple[float, int, float, int]]:
+    """How much of a coincidence it would be, the constant's place, a plain value, and the power of pi in that."""
+    for place, (value, error) in enumerate(
+        zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True)
+    ):
+        if not estimate.effects[place]:
+            continue
+        if error == math.inf:  # the others can make up for any value
+            yield from ((0.0, place, plain, 0) for plain in (math.copysign(1, value), 0.0))
+            continue
+        reach = _STANDARD_ERRORS * error
+        if abs(value) < reach:
+            yield abs(value) / reach, place, 0.0, 0
+        for turns in (0, 1, -1):
+            unit = math.pi**turns
+            for denominator in range(1, _LARGEST_DENOMINATOR + 1):
+                numerator = round(value / unit * denominator)
+                plain = numerator / denominator * unit
+                rarity = 0.1 if abs(plain) == 1 else denominator**2 * (1 + 2 * abs(turns)) / (1 + 3 * (denominator < 3))
+                coincidence = rarity * max(abs(value - plain), error) / min(unit, abs(value) or 1)
+                is_simple = 0 < abs(numerator) <= (_LARGEST_NUMERATOR if denominator == 1 and not turns else 20)
+                if is_simple and abs(value - plain) < reach and coincidence < _COINCIDENCE:
+                    yield coincidence, place, plain, turns
+                    break
+
+
+def _freed(tree: Tree, plain: set[float]) -> Tree:
+    return with_leaves(tree, lambda leaf: Free(leaf) if isinstance(leaf, float) and abs(leaf) not in plain else leaf)
+
+
+def _snapped(tree: Tree, place: int, value: float, plain: set[float]) -> Tree:
+    values = np.array([node for node in walk(tree) if isinstance(node, Free)])
+    values[place] = value
+    fixed = with_leaves(with_values(tree, values), lambda leaf: float(leaf) if isinstance(leaf, float) else leaf)
+    return _freed(simplify(fixed), plain)
+
+
+def _shortened(estimate: Estimate, fitter: Fitter) -> Estimate:
+    for share in _DIGIT_TOLERANCES:
+        # A threshold has no slope, but some of its digits are idle too.
+        blind = share * 0.1 * np.abs(estimate.values)
+        tolerances = np.divide(share * estimate.miss, estimate.effects, out=blind, where=estimate.effects > 0)
+        values = np.array(list(map(shorten, estimate.values, tolerances)))
+        trial = fitter.fit(with_values(estimate.tree, values), most_steps=0)
+        if trial and trial.miss < estimate.miss * 1.0005:
+            return trial
+    return estimate
+
+
+def _spelled(value: float, turns: int) -> Tree:
+    ratio = Fraction(value / math.pi**turns).limit_denominator(_LARGEST_DENOMINATOR)
+    if not turns and value == round(value, 3):
+        return value
+
+    def part(number: int, has_pi: bool) -> Tree:
+        return float(number) if not has_pi else math.pi if number == 1 else call("mul", float(number), math.pi)
+
+    above, below = part(ratio.numerator, turns > 0), part(ratio.denominator, turns < 0)
+    return above if below == 1.0 else call("div", above, below)
+
+
+def _spelled_out(tree: Tree, plain: dict[float, Tree]) -> Tree:
+    def spell(leaf: Tree) -> Tree:
+        if isinstance(leaf, Free) or not isinstance(leaf, float) or not isinstance(plain.get(abs(leaf)), Call):
+            return call("neg", math.pi) if leaf == -math.pi else leaf
+        return plain[leaf] if leaf > 0 else call("neg", plain[-leaf])
+
+    return with_leaves(tree, spell)

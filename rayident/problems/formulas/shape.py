@@ -1,0 +1,49 @@
+"""What interval arithmetic has against a genome: poles, and slopes in a direction that the user has ruled out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.compiled.cache import routine
+from rayident.expression.intervals import Ranges, bounds, slope_bounds
+from rayident.expression.postfix import Nodes
+from rayident.problems.formulas.least_squares import back_substitute
+from rayident.problems.formulas.sums import INTERVAL_NODES, Course, Workspace, error_at
+
+POLE_PENALTY = 2.0  # on the error, for each term that may have one: a preference that a far better fit overcomes
+
+
+class Shape(NamedTuple):
+    ranges: Ranges
+    directions: NDArray[np.int64]  # rows of an input, and 1 if the model must rise with it or -1 if it must fall
+    scratch: Nodes
+
+
+@routine
+def shape_penalty(work: Workspace, course: Course, shape: Shape, genome: Nodes, count: int) -> float:
+    """A factor on the error, which is infinite unless the directions can be proven. The sums must be complete."""
+    bank, slots, penalty = work.bank, work.terms.slots, 1.0
+    for term in range(count):
+        slot, nodes = slots[term], genome[work.terms.bounds[term] : work.terms.bounds[term + 1]]
+        if np.isnan(bank.spans[slot]):
+            low, high = bounds(work.machine, shape.ranges, nodes)
+            bank.spans[slot] = high - low
+            for index in range(len(shape.directions)):
+                low, high = slope_bounds(work.machine, shape.ranges, nodes, shape.directions[index, 0], shape.scratch)
+                bank.slopes[slot, index, 0], bank.slopes[slot, index, 1] = low, high
+            work.counts[INTERVAL_NODES] += len(nodes) * (1 + len(shape.directions))
+        if bank.spans[slot] == np.inf:
+            penalty *= np.inf if len(shape.directions) else POLE_PENALTY
+    if len(shape.directions):
+        error_at(work, course, count, len(course.scatter) - 1)
+        back_substitute(work.system, count, work.bank.moments.shape[2] - 1)
+    for index in range(len(shape.directions)):
+        least = 0.0
+        for term in range(count):
+            factor = work.system.matrix[term, count] * shape.directions[index, 1]
+            if factor != 0:
+                least += factor * bank.slopes[slots[term], index, 1 if factor < 0 else 0]
+        if not least >= 0:
+            return np.inf
+    return penalty
