@@ -65,7 +65,8 @@ def is_recovered(model, law, table):
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(SECONDS_TO_SIMPLIFY)
     try:
-        return not sympy.simplify(found - true if is_shifted else found / true).free_symbols
+        forms = [found / true] * int(is_scaled) + [found - true] * int(is_shifted)
+        return any(not sympy.simplify(form).free_symbols for form in forms)
     except TimeoutError:
         return False
     finally:

@@ -1,40 +1,34 @@
 """Search a dataset for formulas, and finish them within the time limit."""
 
-import functools
 import logging
 import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from rayident.compiled.cache import compile_once
 from rayident.data.dataset import Dataset
-from rayident.data.search_table import SearchTable, as_matrix, build_search_table, table_shape
+from rayident.data.search_table import SearchTable, as_matrix, build_search_table
 from rayident.data.statistics import RowWeights
 from rayident.evolution.archipelago import Archipelago
-from rayident.evolution.host import Host
-from rayident.evolution.island import Island, Orders
 from rayident.evolution.population import Population
-from rayident.evolution.windows import Window
-from rayident.expression.calculus import load_calculus
-from rayident.expression.evaluation import load_interpreter
 from rayident.expression.parsing import parse
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Tree, Variable, size
 from rayident.expression.tree import variables as variables_of
+from rayident.formula_islands import formula_islands
+from rayident.law_search import LawSearch
 from rayident.models.choice import choose
 from rayident.models.finishing import Candidate, Finisher
-from rayident.problems.formulas.problem import Brief, FormulaProblem, rules_of
+from rayident.problems.formulas.problem import Brief, rules_of
 from rayident.problems.formulas.starts import to_genome
 from rayident.search import Found, Stage, Supervisor
-from rayident.settings import Settings
 
 _MOST_MODELS, _MODELS_IN_A_PREVIEW = 24, 8
 _LEAST_GAIN = 0.01  # in error, for a larger model to be worth listing
+_STEPS_FOR_A_START = 200
 _SKETCH_ROWS = 2_000
 _SHARE_BEFORE_TIMING_THE_FINISH = 0.3
 _LARGEST_SHARE_FOR_THE_FINISH = 0.5
@@ -49,7 +43,12 @@ class FormulaSearch:
         room = max(supervisor.settings.max_size - self.finisher.constraints.size_of_clipping, 5)
         self.settings = supervisor.settings.model_copy(update={"max_size": room})
         self.table = self._build_table(dataset.searched.weights)
-        self.typed = [self.finisher.finish_typed(parse(text)) for text in self.settings.start if not dataset.labels]
+        self.laws = LawSearch(supervisor, self.finisher, variables)
+        self.typed = [
+            self.finisher.finish_typed(parse(text), _STEPS_FOR_A_START)
+            for text in self.settings.start
+            if not dataset.labels
+        ]
 
     def run(self, found: Found) -> Found:
         """Add the models to what was found before. Without inputs, the only model is a constant."""
@@ -74,18 +73,20 @@ class FormulaSearch:
         supervisor, pilots = self.supervisor, [parse(text) for text in self.supervisor.state.pilots]
         if pilots:
             self.table = self._build_table(self.finisher.weights_near(pilots[-1], self.finisher.dataset.searched))
-        build = functools.partial(_build_host, self._brief(pilots[-1:]), self.settings)
-        with supervisor.engine.workers(self.settings.islands, build, self.table.arrow) as workers, supervisor.timing():
-            budget, voyage = supervisor.embark(self.settings, (share, share), is_last=share == 1)
-            islands = Archipelago(workers, budget, self.table.rows, FormulaProblem.exact_error, voyage)
-            for _ in supervisor.follow(
-                Stage("formulas", self._describe, lambda _: found | self._preview(islands)), islands
-            ):
-                self._reserve_time(islands)
-            candidates = [*self.typed, *self._finish(islands.harvest(islands.all_rows), _MOST_MODELS)]
-            return (
-                found | choose(self.finisher, candidates, polishes=True)._asdict() | {"stopped_by": voyage.stopped_by}
-            )
+        brief = self._brief(pilots[-1:])
+        while True:
+            self.laws.run()
+            with formula_islands(supervisor, self.table, brief, self.settings, share, spends_it=share == 1) as islands:
+                stage = Stage("formulas", self._describe, lambda islands: found | self._preview(islands))
+                barriers = supervisor.follow(stage, islands)
+                while not (supervisor.halted_by or self.laws.is_due(islands)) and next(barriers, False):
+                    self._reserve_time(islands)
+                if not supervisor.halted_by and self.laws.is_due(islands):
+                    self.laws.begin(islands, self._finish(islands.voyage.leader.best, 1)[0])
+                    continue
+                candidates = self._finish(islands.harvest(islands.all_rows), _MOST_MODELS)
+                choice = choose(self.finisher, [*self.typed, *self.laws.candidates(), *candidates], polishes=True)
+                return found | choice._asdict() | {"stopped_by": islands.voyage.stopped_by}
 
     def _build_table(self, weights: RowWeights) -> SearchTable:
         searched = self.finisher.dataset.searched
@@ -103,8 +104,8 @@ class FormulaSearch:
         return Brief(sizes, self.finisher.constraints.directions(self.inputs), usable)
 
     def _preview(self, islands: Archipelago) -> Found:
-        candidates = [*self.typed, *self._finish(islands.harvest(islands.window), _MODELS_IN_A_PREVIEW)]
-        return choose(self.finisher, candidates, polishes=False)._asdict()
+        candidates = self._finish(islands.harvest(islands.window), _MODELS_IN_A_PREVIEW)
+        return choose(self.finisher, [*self.typed, *self.laws.candidates(), *candidates], polishes=False)._asdict()
 
     def _finish(self, front: Population, most: int) -> list[Candidate | None]:
         return [self.finisher.finish(self._terms(genome)) for genome in _thinned(front, most).genomes]
@@ -147,22 +148,3 @@ def _thinned(front: Population, most: int) -> Population:
         if len(kept) <= most:
             return front[np.array(kept)]
         step *= 1.2
-
-
-def _build_host(brief: Brief, settings: Settings, table: pa.Table) -> Host:
-    load_kernels()
-    return Host(FormulaProblem(as_matrix(table), brief, settings), settings)
-
-
-@functools.cache
-def load_kernels() -> None:
-    compile_once("formula search", _rehearse)
-    load_interpreter()
-    load_calculus()
-
-
-def _rehearse() -> None:
-    table = np.ones(table_shape(rows=8, inputs=1, targets=1), np.float32)
-    table.flags.writeable = False
-    settings, window = Settings(population=2), Window(0, 8)
-    Island(FormulaProblem(table, Brief([1]), settings), settings).found(0, window).run_epoch(Orders(window, 2, 1))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from rayident import defaults, formula_search, input_search
+from rayident import defaults, formula_islands, formula_search, input_search
 from rayident.engines.engine import check_room, open_engine
 from rayident.errors import Interrupted, RunError, WorkersJoined, WorkersLost
 from rayident.expression.parsing import parse
@@ -33,7 +33,7 @@ def run(
     if plan.selects:
         input_search.load_kernels()
     if plan.command == "fit":
-        formula_search.load_kernels()
+        formula_islands.load_kernels()
     interrupts = Interrupts(deadline)
     # With one BLAS thread, rounding does not depend on the number of CPUs.
     with (

@@ -1,5 +1,6 @@
 """Look after a run's searches at their barriers: time them, show them, checkpoint them, and halt them."""
 
+import functools
 import math
 import statistics
 import time
@@ -43,7 +44,7 @@ class Surroundings(NamedTuple):
 class Stage(NamedTuple):
     name: str
     describe: Callable[[Population], str]
-    preview: Callable[[Archipelago], Found]  # quick, and without any effect on the search
+    preview: Callable[[Archipelago], Found] | None  # quick, and without any effect on the search
 
 
 class Supervisor:
@@ -72,7 +73,7 @@ class Supervisor:
         finally:
             self.state.seconds, self._running_since = self.seconds, None
 
-    def embark(self, settings: Settings, shares: tuple[float, float], is_last: bool) -> tuple[Budget, Voyage]:
+    def embark(self, settings: Settings, shares: tuple[float, float], spends_it: bool) -> tuple[Budget, Voyage]:
         """For islands that may go on until these shares of the run's time and evaluations are spent."""
         state, seconds, evaluations = self.state, self.settings.time_limit, self.settings.evaluations
         voyage = state.voyage = state.voyage or Voyage(np.random.default_rng(settings.seed), self.seconds)
@@ -81,12 +82,22 @@ class Supervisor:
             "evaluations": evaluations and max(int(shares[1] * evaluations - state.counts.get("evaluations", 0)), 1),
         }
         budget = Budget(
-            settings.model_copy(update=limits), lambda: self.seconds - voyage.began, is_last and settings.has_budget
+            settings.model_copy(update=limits), lambda: self.seconds - voyage.began, spends_it and settings.has_budget
         )
         return budget, voyage
 
-    def end_voyage(self) -> None:
-        self.state.counts, self.state.voyage = dict(self._counts()), None
+    def end_voyage(self) -> Voyage | None:
+        voyage, self.state.counts, self.state.voyage = self.state.voyage, dict(self._counts()), None
+        return voyage
+
+    def take_up(self, voyage: Voyage) -> None:
+        """Go on with a voyage that had been ended."""
+        self.state.voyage = voyage
+        self.state.counts = {name: count - _counts_of(voyage)[name] for name, count in self.state.counts.items()}
+
+    def share_spent(self) -> float:
+        evaluations = self._counts()["evaluations"] / (self.settings.evaluations or math.inf)
+        return max(evaluations, self.seconds / (self.settings.time_limit or math.inf))
 
     def pause(self, doing: str, describe: Callable[[], str], preview: Callable[[], Found]) -> None:
         """A barrier outside the islands."""
@@ -94,16 +105,16 @@ class Supervisor:
             self._watch(Progress(doing, self.seconds, self._seconds_left(None), describe))
         self._at_barrier(None, preview)
 
-    def follow(self, stage: Stage, islands: Archipelago) -> Iterator[None]:
+    def follow(self, stage: Stage, islands: Archipelago) -> Iterator[bool]:
         """Search until the end or a halt, and yield at each barrier."""
         for _ in islands.search():
             self.state.history.add(self._entries(stage.name, islands))
             if self._watch:
                 self._watch(self._progress(stage, islands))
-            self._at_barrier(islands, lambda: stage.preview(islands))
+            self._at_barrier(islands, stage.preview and functools.partial(stage.preview, islands))
             if self.halted_by:
                 break
-            yield
+            yield True
         islands.wait()
 
     def checkpoint(self, islands: Archipelago | None = None, preview: Callable[[], Found] | None = None) -> None:
@@ -140,7 +151,7 @@ class Supervisor:
             run=str(self._keeper.out) if self._keeper.out else None, rows=self._rows, search=facts, **found | halt
         )
 
-    def _at_barrier(self, islands: Archipelago | None, preview: Callable[[], Found]) -> None:
+    def _at_barrier(self, islands: Archipelago | None, preview: Callable[[], Found] | None) -> None:
         self._barrier_gap = max(self.seconds - self._last_barrier, self._barrier_gap / 2)
         needed = (
             _SECONDS_TO_LEAVE + _BARRIERS_TO_STOP * self._barrier_gap + _PREVIEWS_IN_A_FINISH * self._preview_seconds
@@ -159,16 +170,7 @@ class Supervisor:
 
     def _counts(self) -> Counter[str]:
         counts: Any = Counter(self.state.counts)
-        if (voyage := self.state.voyage) and (tallies := voyage.tallies):
-            counts.update(
-                evaluations=sum(tally.children for tally in tallies),
-                duplicates=sum(tally.duplicates for tally in tallies),
-                rows_evaluated=sum(tally.rows for tally in tallies),
-                generations=round(statistics.mean(tally.generations for tally in tallies)),
-                migrations=voyage.migrations,
-                shifts=voyage.shifts,
-                barrier_seconds=voyage.barrier_seconds,
-            )
+        counts.update(_counts_of(self.state.voyage) if self.state.voyage else {})
         return counts
 
     def _seconds_left(self, expected: float | None) -> float | None:
@@ -210,3 +212,16 @@ class Supervisor:
             pressure=max(report.pressure for report in voyage.reports.values()),
             best_error=leader.best_error,
         )
+
+
+def _counts_of(voyage: Voyage) -> dict[str, float]:
+    tallies = voyage.tallies
+    return {
+        "evaluations": sum(tally.children for tally in tallies),
+        "duplicates": sum(tally.duplicates for tally in tallies),
+        "rows_evaluated": sum(tally.rows for tally in tallies),
+        "generations": round(statistics.mean([tally.generations for tally in tallies] or [0])),
+        "migrations": voyage.migrations,
+        "shifts": voyage.shifts,
+        "barrier_seconds": voyage.barrier_seconds,
+    }

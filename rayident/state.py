@@ -26,6 +26,26 @@ class Selected(NamedTuple):
     useful: list[int]  # the candidates for formulas
 
 
+class Law(NamedTuple):
+    """A finished candidate, with its formulas as text."""
+
+    draft: str
+    final: str
+    residual: float
+    miss: float
+
+
+@dataclass
+class Detour:
+    parked: Voyage | None  # the main search, until it goes on
+    surrogate: str  # its best formula then
+    error: float
+    share: float  # of the run's budget that was spent then
+    seconds: float
+    views_done: int = 0
+    laws: list[Law] = field(default_factory=list)
+
+
 @dataclass
 class RunState:
     command: Command
@@ -39,4 +59,5 @@ class RunState:
     selecting: Selecting | None = None
     selected: Selected | None = None  # once a fit has gone on to its formulas
     pilots: list[str] = field(default_factory=list)  # the formulas that have told the robust loss its outliers
+    detour: Detour | None = None
     voyage: Voyage | None = None

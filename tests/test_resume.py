@@ -22,7 +22,10 @@ OFTEN = {"seed": 1, "checkpoint_interval": 1e-9, "migration_interval": 3}
 
 def wide():
     x = np.random.default_rng(0).normal(size=(41, 2200))
-    return {f"x{index}": column for index, column in enumerate(x[1:])} | {"y": x[1] * x[2] + x[3] + 0.3 * x[0]}
+    return {f"x{index}": column for index, column in enumerate(x[1:])} | {
+        "y": x[1] * x[2] + x[3] + 0.3 * x[0],
+        "w": 1.0 * (abs(x[0]) < 0.4),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +47,11 @@ def with_copies(search, source, folder, **settings):
     ("search", "settings"),
     [
         (rayident.fit, {"evaluations": 60_000, "islands": 3}),
+        (rayident.fit, {"evaluations": 40_000, "inputs": "x0,x1,x2,x3", "weights": "w"}),
         (rayident.select, {"evaluations": 300}),
         (rayident.select, {"inputs": "x?", "exhaustive_candidates": 10, "search_rows": 200, "workers": 1}),
     ],
-    ids=["fit", "select", "exhaustive"],
+    ids=["fit", "laws", "select", "exhaustive"],
 )
 def test_from_any_barrier_a_run_ends_as_it_would_have(tmp_path, search, settings):
     undisturbed, copies = with_copies(search, wide(), tmp_path, **settings)

@@ -123,6 +123,13 @@ def test_constants_snap_to_plain_values(y, formulas):
     assert fit(y).model.formula in formulas
 
 
+@pytest.mark.parametrize("law", ["b*sqrt(a**2 + b**2)", "exp(-((a - b)/b)**2/2)/b"])
+def test_a_law_is_found_behind_a_close_fit(law):
+    model = fit(by_numpy(law, {"a": A, "b": B}), evaluations=300_000).model
+    far_outside = {"a": 3 * A, "b": 9 * B}
+    np.testing.assert_allclose(model.predict(far_outside), by_numpy(law, far_outside), rtol=1e-9)
+
+
 def test_standard_errors_are_those_of_least_squares():
     y = 7.37 * np.exp(-0.617 * A[:60]) + 0.01 * NOISE[:60]
     model = fit(y, A[:60], B[:60], operators="mul,exp", inputs="a").model

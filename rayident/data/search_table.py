@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from rayident.compiled.blocks import WIDEST_BLOCK, aligned_zeros
 from rayident.data.sample import Sample
 from rayident.data.statistics import RowWeights, root_mean_square, spread, standardised
+from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Tree, Variable, call
 
 _LARGEST_PLAIN_EXPONENT = 20  # of two; products of a few such values still fit float32
@@ -25,13 +26,15 @@ class SearchTable(NamedTuple):
 
 
 def build_search_table(
-    sample: Sample, inputs: Sequence[Variable], targets: NDArray[np.float64], weights: RowWeights = None
+    sample: Sample, inputs: Sequence[Tree], targets: NDArray[np.float64], weights: RowWeights = None
 ) -> SearchTable:
     rows = len(sample)
     values = aligned_zeros(table_shape(rows, len(inputs), len(targets)), np.float32)
     variables = []
     for index, name in enumerate(inputs):
-        variable, values[index, :rows] = _condition(name, sample[name])
+        variable, values[index, :rows] = _condition(
+            name, sample[name] if isinstance(name, Variable) else evaluate([name], sample, rows)[0]
+        )
         variables.append(variable)
     roots = np.ones(rows) if weights is None else np.maximum(np.sqrt(weights / weights.mean()), _LEAST_ROOT)
     return SearchTable(seal(values, standardised(targets, weights) * roots, roots), variables, rows)
@@ -58,7 +61,7 @@ def as_matrix(arrow: pa.Table) -> NDArray[np.float32]:
     return arrow["columns"].chunk(0).values.to_numpy(zero_copy_only=True).reshape(arrow.num_rows, -1)
 
 
-def _condition(name: Variable, values: NDArray[np.float64]) -> tuple[Tree, NDArray[np.float64]]:
+def _condition(name: Tree, values: NDArray[np.float64]) -> tuple[Tree, NDArray[np.float64]]:
     """Leave a column in its own units if float32 can bear it, since centring hides products and power laws."""
     variable: Tree = name
     mean, deviation = float(values.mean()), float(spread(values))

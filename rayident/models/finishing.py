@@ -25,7 +25,6 @@ from rayident.settings import Settings
 MOST_LINEAR_INPUTS = 100
 MOST_ROWS_OF_A_SMALL_TABLE = 1_000
 _TRUST_IN_VALIDATION = 0.632  # as in the .632 bootstrap: the steadier training error gets the rest
-_STEPS_FOR_A_TYPED_FORMULA = 200
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Finisher:
 
     def finish(self, found: Iterable[Tree]) -> Candidate | None:
         """None if a term is undefined on a training or validation row."""
-        terms, values = _terms_on(found, self.known)
+        terms, values = terms_on(found, self.known)
         if not np.isfinite(values).all():
             return None
         trained, judged = self.dataset.searched, self.dataset.judged
@@ -62,13 +61,13 @@ class Finisher:
                 final = final if sureness == 1 else final.times(sureness)
         return self._judged(_sums(draft, terms), _sums(final, terms), outputs)
 
-    def finish_typed(self, tree: Tree) -> Candidate | None:
+    def finish_typed(self, tree: Tree, most_steps: int) -> Candidate | None:
         """Only its free constants are fitted."""
         fits = []
         for sample in (self.dataset.searched, self.known):
             weights = sample.weights
             for _ in range(1 + 3 * isinstance(self.head, RobustRegression)):
-                if not (estimate := Fitter(sample, weights).fit(tree, _STEPS_FOR_A_TYPED_FORMULA)):
+                if not (estimate := Fitter(sample, weights).fit(tree, most_steps)):
                     return None
                 tree, weights = estimate.tree, self.weights_near(estimate.tree, sample)
             fits.append([tree])
@@ -118,7 +117,7 @@ class Finisher:
     def sketch(self, found: Iterable[Tree], rows: int) -> Model | None:
         """A quick fit to a few rows, to show while the search runs."""
         sample = self.known.at(self.dataset.searched.rows[:: -(-len(self.dataset.searched) // rows)])
-        terms, values = _terms_on(found, sample)
+        terms, values = terms_on(found, sample)
         if self.dataset.labels or not np.isfinite(values).all():
             return None
         return self._bare(_sums(self.head.fit(Basis(values, sample.weights), sample.target), terms))
@@ -137,7 +136,7 @@ class Finisher:
         return Model.of([self.constraints.clipped(tree) for tree in trees], self.dataset.target, self.dataset.labels)
 
 
-def _terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:
+def terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:
     terms = list(dict.fromkeys(essence(simplify(term)) for term in found))
     return terms, evaluate([term.times(1.0) for term in terms], sample, len(sample))
 

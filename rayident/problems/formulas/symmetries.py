@@ -1,0 +1,116 @@
+"""Find powers that factor out of a function, and inputs that only act through their product or difference.
+
+They are read off the gradient of a formula that fits well, however ugly it is. What is left has fewer inputs.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.data.sample import Sample
+from rayident.expression.evaluation import evaluate
+from rayident.expression.simplifying import simplify
+from rayident.expression.tree import Tree, call, variables
+
+Numbers = NDArray[np.float64]
+Powers = dict[Tree, float]  # a product, as the exponent of each base
+
+_STEP = 1e-4  # of an input's spread
+_LEAST_TOLERANCE, _MOST_TOLERANCE, _TOLERANCE_FOR_THE_ERROR = 0.02, 0.15, 8
+_MOST_SHARE_LEFT = 0.25  # of the gradients in a relation
+_EXPONENTS = (1, -1, 2, -2, 3, -3)
+_MOST_INPUTS = 12
+
+
+class Reduction(NamedTuple):
+    factor: Tree
+    inputs: list[Tree]
+
+
+class _Input(NamedTuple):
+    powers: Powers
+    values: Numbers
+    slopes: Numbers
+
+
+class _Relation(NamedTuple):
+    miss: float
+    dropped: int
+    power: float  # of the dropped input in the factor
+    kept: int | None = None
+    merged: _Input | None = None  # takes the place of the kept one
+
+
+def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool) -> Reduction:
+    """`error` is the share of the variance that the surrogate leaves.
+
+    Any power of the remaining inputs may go into the factor. `flattens` picks those that leave the least to explain.
+    """
+    columns = {name: sample[name] for name in variables(surrogate)}
+    outputs, inputs = evaluate([surrogate], columns, len(sample))[0], []
+    for name, values in columns.items():
+        step = _STEP * values.std()
+        above, below = (evaluate([surrogate], columns | {name: values + way}, len(sample))[0] for way in (step, -step))
+        inputs.append(_Input({name: 1}, values, np.nan_to_num((above - below) / (2 * step))))
+    tolerance = np.clip(_TOLERANCE_FOR_THE_ERROR * np.sqrt(error), _LEAST_TOLERANCE, _MOST_TOLERANCE)
+    factor: Powers = {}
+    while 1 < len(inputs) <= _MOST_INPUTS:
+        best = min(_relations(inputs, outputs), key=lambda relation: relation.miss, default=None)
+        if not best or best.miss > tolerance:
+            break
+        if best.kept is not None and best.merged:
+            inputs[best.kept] = best.merged
+        factor = _times_power(factor, inputs.pop(best.dropped).powers, best.power)
+    if flattens and (positive := [each for each in inputs if each.values.min() > 0]):
+        rest = np.abs(outputs / evaluate([_to_tree(factor)], columns, len(sample))[0])
+        logs = np.column_stack([*(np.log(each.values) for each in positive), np.ones(len(sample))])
+        for each, power in zip(positive, np.linalg.lstsq(logs, np.nan_to_num(np.log(rest), neginf=0))[0], strict=False):
+            factor = _times_power(factor, each.powers, round(power))
+    return Reduction(_to_tree(factor), [_to_tree(each.powers) for each in inputs])
+
+
+def _relations(inputs: list[_Input], outputs: Numbers) -> Iterator[_Relation]:
+    """By Euler's theorem, x times the slope by x is p times the function if x**p factors out."""
+    scale = _size(outputs)
+
+    def power_in(*parts: Numbers) -> tuple[float, float]:
+        total = np.sum(parts, axis=0)
+        power = round(2 * (total @ outputs) / (outputs @ outputs)) / 2
+        left = _size(total - power * outputs)
+        return (left / scale if left < _MOST_SHARE_LEFT * min(map(_size, parts)) else np.inf), power
+
+    for place, own in enumerate(inputs):
+        if own.values.min() > 0:
+            miss, power = power_in(own.values * own.slopes)
+            yield _Relation(miss, place, power)
+    for (kept, a), (dropped, b) in itertools.permutations(enumerate(inputs), 2):
+        for exponent in _EXPONENTS if b.values.min() > 0 else ():
+            miss, power = power_in(b.values * b.slopes, -exponent * a.values * a.slopes)
+            factor = b.values**exponent
+            merged = _Input(_times_power(a.powers, b.powers, exponent), a.values * factor, a.slopes / factor)
+            yield _Relation(miss * (1 + abs(exponent) / 10), dropped, power, kept, merged)
+        for name, sign in [("add", 1), ("sub", -1)] if kept < dropped else ():
+            miss = _size(b.slopes - sign * a.slopes) / (_size(a.slopes) or np.nan)
+            merged = _Input(
+                {call(name, _to_tree(a.powers), _to_tree(b.powers)): 1}, a.values + sign * b.values, a.slopes
+            )
+            yield _Relation(miss if np.isfinite(miss) else np.inf, dropped, 0, kept, merged)
+
+
+def _size(values: Numbers) -> float:
+    """A surrogate's gradient is poor on a few rows at the edges, which would rule a root mean square."""
+    return float(np.abs(values).mean())
+
+
+def _times_power(product: Powers, other: Powers, power: float) -> Powers:
+    return {base: product.get(base, 0) + power * other.get(base, 0) for base in product | other}
+
+
+def _to_tree(product: Powers) -> Tree:
+    tree: Tree = 1.0
+    for base, power in product.items():
+        tree = call("mul" if power > 0 else "div", tree, call("pow", base, abs(float(power))))
+    return simplify(tree)
