@@ -13,8 +13,6 @@ from rayident.evolution.archipelago import Archipelago
 from rayident.evolution.host import Host
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
-from rayident.expression.calculus import load_calculus
-from rayident.expression.evaluation import load_interpreter
 from rayident.problems.formulas.problem import Brief, FormulaProblem
 from rayident.search import Supervisor
 from rayident.settings import Settings
@@ -34,8 +32,6 @@ def formula_islands(
 @functools.cache
 def load_kernels() -> None:
     compile_once("formula search", _rehearse)
-    load_interpreter()
-    load_calculus()
 
 
 def _build_host(brief: Brief, settings: Settings, table: pa.Table) -> Host:

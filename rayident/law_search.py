@@ -8,22 +8,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rayident.data.search_table import SearchTable, build_search_table
+from rayident.data.search_table import build_search_table
 from rayident.data.statistics import spread
 from rayident.evolution.archipelago import Archipelago
+from rayident.expression.evaluation import evaluate
 from rayident.expression.parsing import parse
-from rayident.expression.postfix import Nodes, unflatten
+from rayident.expression.postfix import unflatten
 from rayident.expression.printing import to_text
-from rayident.expression.tree import Variable, size, variables
+from rayident.expression.tree import Tree, Variable, size, variables
 from rayident.formula_islands import formula_islands
 from rayident.models.finishing import Candidate, Finisher, terms_on
 from rayident.models.heads import Regression
 from rayident.models.linear import Basis
-from rayident.problems.formulas.problem import Brief
+from rayident.problems.formulas.problem import Brief, FormulaProblem
 from rayident.problems.formulas.symmetries import reduce_inputs
 from rayident.problems.formulas.views import View, powers_to_try
 from rayident.search import Stage, Supervisor
-from rayident.settings import Settings
 from rayident.state import Detour, Law
 
 _CLOSE_FIT = 0.01  # of the variance
@@ -32,6 +32,8 @@ _SHARE_OF_THE_REST = 0.6  # leaves enough for an epoch that the main search has 
 _LARGEST_LAW = 36  # a larger formula that fits exactly is taken for a mere approximation
 _ROWS = 2_000
 _MODELS_OF_A_VIEW, _STEPS = 3, 20
+_FAR_BEHIND, _FEW_ROWS = 5, 200  # on few rows, the main search may be far ahead only by fitting noise
+_WAYS = ("reduced", "whole", "flattened")
 _KINKED = ("min", "max", "where", "abs")
 _FUNCTIONS = ("exp", "log", "sin", "cos", "tanh")  # laws seldom nest them, and disguises of laws often do
 _SMALL_SEARCH = {"population": 60, "stop_pressure": 40.0, "sliding_window": "off", "migrants": 0, "elites": 1}
@@ -49,10 +51,10 @@ class LawSearch:
         is_plain = settings.loss != "robust" and not (
             finisher.dataset.labels or settings.increasing or settings.decreasing
         )
-        self._is_wanted = settings.laws and is_plain and {"mul", "div"} <= set(smooth)
+        self._is_wanted = settings.laws and not settings.nesting and is_plain and {"mul", "div"} <= set(smooth)
         limits = {
             "operators": smooth,
-            "nesting": settings.nesting | {f"{outer}:{inner}": 0 for outer in _FUNCTIONS for inner in _FUNCTIONS},
+            "nesting": {f"{outer}:{inner}": 0 for outer in _FUNCTIONS for inner in _FUNCTIONS},
             "max_terms": min(settings.max_terms, 4),
             "max_size": min(settings.max_size, 50),
             "parsimony": max(settings.parsimony, _PARSIMONY),
@@ -79,27 +81,16 @@ class LawSearch:
         supervisor, detour = self.supervisor, self.state.detour
         if not (detour and detour.parked):
             return
-        turns: list[tuple[bool | None, int]] = [
-            (flattens, power)
-            for flattens in (False, True)
-            for power in powers_to_try(self.sample, self.settings.operators)
-        ]
-        turns.insert(len(turns) // 2, (None, 1))  # the reduction may be wrong
+        powers = powers_to_try(self.sample, self.settings.operators)
+        turns = [(way, power) for way in _WAYS for power in powers if way != "whole" or power == 1]
         while detour.views_done < len(turns) and not supervisor.halted_by:
             share = detour.share + (1 - detour.share) * _SHARE_OF_THE_REST * (detour.views_done + 1) / len(turns)
-            # Once a law is known, the other views only get a short try at a shorter one.
-            is_brief = detour.parked.stopped_by == "exact" or not self.settings.has_budget
-            changes = {
-                "seed": self.settings.seed + detour.views_done,
-                "generations": _FEW_GENERATIONS if is_brief else None,
-            }
-            view = self._view(detour, *turns[detour.views_done])
-            is_exact, laws = self._search(view, self.settings.model_copy(update=changes), share)
-            supervisor.end_voyage()
-            self._note(detour, laws)
-            detour.parked.stopped_by = "exact" if is_exact else detour.parked.stopped_by
-            if not supervisor.halted_by:
-                supervisor.checkpoint()
+            if self.state.voyage or supervisor.share_spent() < share:  # or else the earlier views have used its time
+                with supervisor.timing():
+                    view = self._view(detour, *turns[detour.views_done])
+                self._search(detour, view, share)
+                supervisor.end_voyage()
+            detour.views_done += 1
         detour.parked.began += supervisor.seconds - detour.seconds
         supervisor.take_up(detour.parked)
         detour.parked = None
@@ -108,54 +99,55 @@ class LawSearch:
         laws = self.state.detour.laws if self.state.detour else []
         return [Candidate([parse(law.draft)], [parse(law.final)], law.residual, law.miss) for law in laws]
 
-    def _view(self, detour: Detour, flattens: bool | None, power: int) -> View:
+    def _view(self, detour: Detour, way: str, power: int) -> View:
         surrogate = parse(detour.surrogate)
-        if flattens is None or not variables(surrogate):
+        if way == "whole" or not variables(surrogate):
             return View([*self._inputs], 1.0, power)
         with np.errstate(all="ignore"):
-            factor, inputs = reduce_inputs(surrogate, self.sample, detour.error, flattens)
+            factor, inputs = reduce_inputs(surrogate, self.sample, detour.error, flattens=way == "flattened")
         return View(inputs, factor, power)
 
-    def _note(self, detour: Detour, laws: list[Law]) -> None:
-        """A closer fit shows the symmetries better."""
-        detour.laws, detour.views_done = detour.laws + laws, detour.views_done + 1
-        for law in laws:
-            if (error := (law.residual / spread(self.sample.target, self.sample.weights)) ** 2) < detour.error:
-                detour.surrogate, detour.error = law.draft, float(error)
-
-    def _search(self, view: View, settings: Settings, share: float) -> tuple[bool, list[Law]]:
+    def _search(self, detour: Detour, view: View, share: float) -> None:
         with np.errstate(all="ignore"):
             target, weights = view.target(self.sample)
-        if not (np.isfinite(target).all() and np.isfinite(weights).all() and np.ptp(target)):
-            return False, []
-        table = build_search_table(self.sample, view.inputs, target[None], weights)
+        if not (detour.parked and np.isfinite([target, weights]).all() and spread(target, weights) > 0):
+            return
+        # Once a law is known, the other views only get a short try at a shorter one.
+        is_brief = detour.parked.stopped_by == "exact" or not self.settings.has_budget
+        changes = {
+            "seed": self.settings.seed + detour.views_done,
+            "generations": _FEW_GENERATIONS if is_brief else None,
+        }
+        settings, table = (
+            self.settings.model_copy(update=changes),
+            build_search_table(self.sample, view.inputs, target[None], weights),
+        )
         brief, stage = Brief([size(each) for each in table.variables]), Stage("laws", lambda _: _describe(view), None)
         with formula_islands(self.supervisor, table, brief, settings, share, spends_it=True) as islands:
             for _ in self.supervisor.follow(stage, islands):
                 pass
-            best = islands.harvest(islands.all_rows).genomes[-_MODELS_OF_A_VIEW:]
-            found = (self._finish(view, table, genome, (target, weights)) for genome in best)
-            laws = [
-                Law(to_text(each.draft[0]), to_text(each.trees[0]), each.residual, each.miss) for each in found if each
-            ]
-        return _has_a_law(islands) and bool(laws), laws
+            known = len(detour.laws)
+            for genome in islands.harvest(islands.all_rows).genomes[-_MODELS_OF_A_VIEW:]:
+                terms, values = terms_on(unflatten(genome, table.variables), self.sample)
+                if np.isfinite(values).all():
+                    (intercept,), (slopes,) = Regression().fit(Basis(values, weights), target)
+                    with np.errstate(all="ignore"):
+                        self._offer(detour, view.formula(float(intercept), slopes.tolist(), terms, self.sample))
+        if _has_a_law(islands) and len(detour.laws) > known:
+            detour.parked.stopped_by = "exact"
 
-    def _finish(
-        self, view: View, table: SearchTable, genome: Nodes, goal: tuple[np.ndarray, np.ndarray]
-    ) -> Candidate | None:
-        terms, values = terms_on(unflatten(genome, table.variables), self.sample)
-        if not np.isfinite(values).all():
-            return None
-        (intercept,), (slopes,) = (part.tolist() for part in Regression().fit(Basis(values, goal[1]), goal[0]))
-        if not slopes[0]:
-            return None
-        with np.errstate(all="ignore"):
-            candidate = self.finisher.finish_typed(view.formula(intercept, slopes, terms, self.sample), _STEPS)
-        return (
-            candidate
-            if candidate and self.finisher.cost(candidate.trees) <= self.supervisor.settings.max_size
-            else None
-        )
+    def _offer(self, detour: Detour, formula: Tree) -> None:
+        """Finish it if it comes close. A closer fit than any before also shows the symmetries better."""
+        sample, finisher = self.sample, self.finisher
+        scale = spread(sample.target, sample.weights)
+        miss = finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
+        is_close = (miss / scale) ** 2 < max(_FAR_BEHIND * detour.error, _CLOSE_FIT if len(sample) < _FEW_ROWS else 0)
+        if not is_close or finisher.cost([formula]) > self.supervisor.settings.max_size:
+            return
+        if found := finisher.finish_typed(formula, _STEPS):
+            detour.laws.append(Law(to_text(found.draft[0]), to_text(found.trees[0]), found.residual, found.miss))
+            if (error := float(found.residual / scale) ** 2) < detour.error:
+                detour.surrogate, detour.error = detour.laws[-1].draft, max(error, FormulaProblem.exact_error)
 
 
 def _has_a_law(islands: Archipelago) -> bool:

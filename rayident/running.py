@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 from rayident import defaults, formula_islands, formula_search, input_search
 from rayident.engines.engine import check_room, open_engine
 from rayident.errors import Interrupted, RunError, WorkersJoined, WorkersLost
+from rayident.expression.calculus import load_calculus
+from rayident.expression.evaluation import load_interpreter
 from rayident.expression.parsing import parse
 from rayident.expression.tree import variables as variables_of
 from rayident.interrupts import Interrupts
@@ -34,6 +36,8 @@ def run(
         input_search.load_kernels()
     if plan.command == "fit":
         formula_islands.load_kernels()
+        load_interpreter()
+        load_calculus()
     interrupts = Interrupts(deadline)
     # With one BLAS thread, rounding does not depend on the number of CPUs.
     with (

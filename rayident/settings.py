@@ -80,7 +80,7 @@ def _bounds(value: Any) -> Any:
 def _assignments(value: Any) -> Any:
     if isinstance(value, str) and not all(part.count("=") == 1 for part in _split(value)):
         raise ValueError("write NAME=NUMBER, with commas between several")
-    return dict(map(str.strip, part.split("=")) for part in _split(value)) if isinstance(value, str) else value
+    return dict(part.replace(" ", "").split("=") for part in _split(value)) if isinstance(value, str) else value
 
 
 def _option(metavar: str, group: str, description: str, only: Command | None = None, **field: Any) -> Any:

@@ -36,7 +36,7 @@ def simplify(tree: Tree) -> Tree:
             factor, product = _factorise(tree)
             return 0.0 if not factor else product.times(factor) if math.isfinite(factor) else tree
         case "pow", base, 0.0 | 0.5 | 1.0 | 2.0 as power:
-            return {0: 1.0, 0.5: call("sqrt", base), 1: base, 2: call("square", base)}[power]
+            return base if power == 1 else call("sqrt" if power < 1 else "square", base) if power else 1.0
         case "add" | "sub" as name, Call(inner, (rest, float(first))), float(second) if inner.name in _SIGNS:
             total = _SIGNS[inner.name] * first + _SIGNS[name] * second
             return simplify(call("add", rest, total)) if math.isfinite(total) else tree

@@ -1,6 +1,7 @@
 """Choose among finished models of all sizes."""
 
 import math
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -26,8 +27,9 @@ class Choice(NamedTuple):
 
 
 def choose(finisher: Finisher, candidates: Iterable[Candidate | None], polishes: bool) -> Choice:
-    front, data = _front(finisher, candidates), finisher.dataset
-    rows, floor = len(data.searched), _ROUNDING * front[0].candidate.miss
+    constant, data = finisher.finish([]), finisher.dataset
+    rows, floor = len(data.searched), max(_ROUNDING * constant.residual if constant else 0, sys.float_info.min)
+    front = _front(finisher, [constant, *candidates], floor)
     cost_of_size = max(1 / rows, _LEAST_COST_OF_SIZE) if len(data.judged) else finisher.settings.parsimony
 
     def badness(entry: Entry) -> float:
@@ -48,11 +50,11 @@ def choose(finisher: Finisher, candidates: Iterable[Candidate | None], polishes:
     return Choice(model, [*smaller, model, *larger], [rival.model for rival in rivals[:_MOST_RIVALS]])
 
 
-def _front(finisher: Finisher, candidates: Iterable[Candidate | None]) -> list[Entry]:
-    costed = [(finisher.cost(each.trees), each) for each in (finisher.finish([]), *candidates) if each]
+def _front(finisher: Finisher, candidates: Iterable[Candidate | None], floor: float) -> list[Entry]:
+    costed = [(finisher.cost(each.trees), each) for each in candidates if each]
     front: list[Entry] = []
     for cost, candidate in sorted(costed, key=lambda pair: (pair[0], pair[1].residual)):
-        if front and candidate.residual >= front[-1].candidate.residual - _ROUNDING * front[0].candidate.residual:
+        if front and candidate.residual >= front[-1].candidate.residual - floor:
             continue
         if finisher.constraints.keeps_directions(candidate.trees[0]) and _is_defined(
             model := finisher.model(candidate)

@@ -32,7 +32,8 @@ class Constraints:
             return True
         enclosure = Enclosure(tree, self._box(tree))
         return enclosure.stays_within(-math.inf, math.inf) and all(
-            enclosure.stays_within(*sorted((0, sign * math.inf)), slope_by=names[place]) for place, sign in directions
+            enclosure.stays_within(min(0, sign * math.inf), max(0, sign * math.inf), names[place])
+            for place, sign in directions
         )
 
     def clipped(self, tree: Tree) -> Tree:

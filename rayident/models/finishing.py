@@ -71,7 +71,7 @@ class Finisher:
                     return None
                 tree, weights = estimate.tree, self.weights_near(estimate.tree, sample)
             fits.append([tree])
-        return self._judged(*fits, evaluate(fits[0], self.known, len(self.known)))
+        return self._judged(fits[0], fits[1], evaluate(fits[0], self.known, len(self.known)))
 
     def polished(self, candidate: Candidate) -> Candidate:
         """As it was, if polishing fails or breaks a rule."""

@@ -56,7 +56,7 @@ def test_derivatives_equal_finite_differences(operator):
 
         nodes, out = flatten(tree(1.05), NAMES, np.float64), np.zeros(100, node_type(np.float64))
         length = compiled_derivative(nodes, int(np.argmax(nodes["code"] == CONSTANT)), out)
-        exact = evaluate(unflatten(out[:length], NAMES) or [0.0], DATA, 200)[0]
+        exact = evaluate(unflatten(out[: max(length, 0)], NAMES) or [0.0], DATA, 200)[0]
         above, below = (by_numpy(to_text(tree(1.05 + step)), DATA) for step in (1e-7, -1e-7))
         np.testing.assert_allclose(exact, (above - below) / 2e-7, rtol=1e-5, atol=1e-6)
 

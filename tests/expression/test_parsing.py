@@ -3,7 +3,7 @@ import pytest
 from rayident import InputError
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
-from rayident.expression.tree import columns, size
+from rayident.expression.tree import size, variables
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_bad_text_is_refused(text, complaint):
     "name", ["E", "lambda", "exp", "pi", "col", "None", "flow rate (%)", 'it\'s "x"\n', "\u00b5", "2"]
 )
 def test_any_column_name_reads_back(name):
-    assert columns(parse(to_text(name))) == [name]
+    assert variables(parse(to_text(name))) == [name]
 
 
 def test_size_counts_operators_constants_and_variables():

@@ -94,4 +94,4 @@ def test_whatever_enters_a_population_is_scored_in_full():
     assert report.tally.rows < 0.7 * ROWS * report.tally.children
     for index, genome in enumerate(island.population.genomes):
         expected = least_squares_error(map(to_text, unflatten(genome, NAMES)), window)
-        assert problem.plain_error(island.population[index:]) == pytest.approx(expected, rel=0.02)
+        assert problem.plain_error(island.population[index:], window) == pytest.approx(expected, rel=0.02)

@@ -41,7 +41,7 @@ class View(NamedTuple):
 
     def formula(self, intercept: float, slopes: Sequence[float], terms: Sequence[Product], sample: Sample) -> Tree:
         """With free constants. The first term's coefficient is drawn out, so that the others become plain ratios."""
-        scale = abs(slopes[0]) if self.power else 1.0
+        scale = (abs(slopes[0]) or 1.0) if self.power else 1.0
         inner = weighted_sum(intercept / scale if self.power else 0.0, [slope / scale for slope in slopes], terms)
         inner = with_leaves(simplify(inner), lambda leaf: Free(leaf) if isinstance(leaf, float) else leaf)
         outer = scale ** (1 / self.power) if self.power else float(np.exp(intercept))
