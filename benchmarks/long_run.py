@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks.common import COMMAND, data_path, print_header, print_row
@@ -44,9 +45,13 @@ def main(minutes=60):
     with tempfile.TemporaryDirectory() as folder:
         run, data = Path(folder, "run"), data_path("regression/chemical_1_tower.csv.gz")
         command = [COMMAND, "fit", data, "-t", "target", "--time-limit", f"{minutes}m", "--out", run, "--json"]
-        with psutil.Popen(command, stdout=subprocess.PIPE) as driver:
-            for _ in range(60):
-                time.sleep(seconds / 60)
+        with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as driver:
+            next(line for line in driver.stderr if b"evaluations/s" in line)
+            began, checkpoints = time.time(), set()
+            for sample in range(1, 61):
+                while time.time() < began + (seconds - 5) * sample / 60:
+                    time.sleep(0.5)
+                    checkpoints.update(path.stat().st_mtime for path in run.glob("checkpoint"))
                 samples.append(measure(driver, run))
             search = json.loads(driver.communicate()[0])["search"]
     settled = samples[round(SETTLED_SHARE * len(samples)) - 1 :]
@@ -56,6 +61,7 @@ def main(minutes=60):
         print_row(name, *(f"{size:.1f}" for size in (sizes[0], min(sizes), max(sizes), sizes[-1])))
     share = search["checkpoint_seconds"] / search["seconds"]
     print(f"\n{search['evaluations']:,} evaluations. Checkpoints took {share:.2%} of the time.")
+    print(f"The longest time between two was {max(np.diff(sorted(checkpoints))):.1f} s.")
 
 
 if __name__ == "__main__":

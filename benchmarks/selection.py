@@ -31,13 +31,16 @@ def solve(name, family, size, seed):
 
 
 def speed():
-    cases = itertools.product(SELECTORS, HEADLINE, [(2_000, 1_000, 0.2)], SEEDS)
-    outcomes = np.reshape(list(on_single_cores(solve, cases, warm_up)), (len(SELECTORS), len(HEADLINE), -1, 2))
+    """Boruta takes minutes, so it only gets the first two seeds."""
+    ways = [(family, name, SEEDS[:2] if name == "Boruta" else SEEDS) for family in HEADLINE for name in SELECTORS]
+    cases = [(name, family, (2_000, 1_000, 0.2), seed) for family, name, seeds in ways for seed in seeds]
+    outcomes, medians = on_single_cores(solve, cases, warm_up), {}
     print_header("problem", "selector", "exactly right", "seconds", "times ours")
-    for family, by_selector in zip(HEADLINE, outcomes.swapaxes(0, 1), strict=True):
-        seconds = np.median(by_selector[..., 1], axis=1)
-        for name, runs, own in zip(SELECTORS, by_selector, seconds, strict=True):
-            print_row(family, name, f"{sum(runs[:, 0] == 1)} of {len(runs)}", f"{own:.1f}", f"{own / seconds[0]:.1f}")
+    for family, name, seeds in ways:
+        scores, seconds = np.transpose(list(itertools.islice(outcomes, len(seeds))))
+        medians[name] = np.median(seconds)
+        ratio = medians[name] / medians["rayident"]
+        print_row(family, name, f"{sum(scores == 1)} of {len(seeds)}", f"{medians[name]:.1f}", f"{ratio:.1f}")
 
 
 def families():

@@ -161,7 +161,7 @@ class Supervisor:
         elif self._interrupts.received or self._interrupts.seconds_to_deadline < needed:
             self.halted_by = "interrupt" if self._interrupts.received else "time"
             self.checkpoint(islands)
-        elif self.seconds + self._barrier_gap >= self._next_checkpoint:  # the next barrier would be too late
+        elif self.seconds + _BARRIERS_TO_STOP * self._barrier_gap >= self._next_checkpoint:
             self.checkpoint(islands, preview)
             self._next_checkpoint = self.seconds + self.settings.checkpoint_interval
             if self.engine.grow():
