@@ -31,8 +31,8 @@ def solve(name, family, size, seed):
 
 
 def speed():
-    """Boruta takes minutes, so it only gets the first two seeds."""
-    ways = [(family, name, SEEDS[:2] if name == "Boruta" else SEEDS) for family in HEADLINE for name in SELECTORS]
+    """Boruta takes minutes, so it only gets the first seed."""
+    ways = [(family, name, SEEDS[:1] if name == "Boruta" else SEEDS) for family in HEADLINE for name in SELECTORS]
     cases = [(name, family, (2_000, 1_000, 0.2), seed) for family, name, seeds in ways for seed in seeds]
     outcomes, medians = on_single_cores(solve, cases, warm_up), {}
     print_header("problem", "selector", "exactly right", "seconds", "times ours")

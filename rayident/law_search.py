@@ -4,6 +4,7 @@ Sums of many terms soon come very close to any smooth function, and then crowd o
 the main search is parked for a while, and small searches try other views of the problem.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +30,7 @@ from rayident.state import Detour, Law
 _CLOSE_FIT = 0.01  # of the variance
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.5  # of the main search's budget, between which it may be parked
 _SHARE_OF_THE_REST = 0.6  # leaves enough for an epoch that the main search has ordered ahead
+_SECONDS_FOR_ALL_VIEWS = 10  # a shorter run needs its time for the main search
 _LARGEST_LAW = 36  # a larger formula that fits exactly is taken for a mere approximation
 _ROWS = 2_000
 _MODELS_OF_A_VIEW, _STEPS = 3, 20
@@ -83,8 +85,9 @@ class LawSearch:
             return
         powers = powers_to_try(self.sample, self.settings.operators)
         turns = [(way, power) for way in _WAYS for power in powers if way != "whole" or power == 1]
+        portion = _SHARE_OF_THE_REST * min((self.settings.time_limit or math.inf) / _SECONDS_FOR_ALL_VIEWS, 1)
         while detour.views_done < len(turns) and not supervisor.halted_by:
-            share = detour.share + (1 - detour.share) * _SHARE_OF_THE_REST * (detour.views_done + 1) / len(turns)
+            share = detour.share + (1 - detour.share) * portion * (detour.views_done + 1) / len(turns)
             if self.state.voyage or supervisor.share_spent() < share:  # or else the earlier views have used its time
                 with supervisor.timing():
                     view = self._view(detour, *turns[detour.views_done])

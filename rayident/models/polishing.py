@@ -12,7 +12,7 @@ from rayident.models.constants import Estimate, Fitter, with_values
 from rayident.models.linear import shorten
 
 MOST_CONSTANTS_TO_SNAP = 12
-_STEPS = 12
+_STEPS, _STEPS_FOR_MANY = 12, 6
 _MOST_FAILED_SNAPS = 4
 _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
@@ -21,10 +21,10 @@ _DIGIT_TOLERANCES = (0.01, 1e-4)  # of the error, for the effect of rounding a c
 
 
 def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
-    """The constants that are left `Free` were fitted. A large formula only has its digits cut."""
+    """The constants that are left `Free` were fitted. A large formula's are not snapped."""
     tree = _freed(tree, set())
     snaps = sum(isinstance(node, Free) for node in walk(tree)) <= MOST_CONSTANTS_TO_SNAP
-    if not (estimate := fitter.fit(tree, _STEPS * snaps)):
+    if not (estimate := fitter.fit(tree, _STEPS if snaps else _STEPS_FOR_MANY)):
         return None
     plain: dict[float, Tree] = {}
     failures: set[tuple[int, float]] = set()
