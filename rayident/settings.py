@@ -1,138 +1,91 @@
 """Every setting, declared once. The options of the command line and the keys of a settings file come from here."""
 
-import math
 import os
-import re
 import secrets
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
+from rayident import options
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import BY_NAME, SEARCHABLE
 from rayident.moments import to_seconds
+from rayident.options import NO_BOUNDS, Lags, Names, Text, option
+from rayident.reading import Reading
 
 Command = Literal["fit", "select"]
 
 SETTINGS_FORMAT = 1
-NO_BOUNDS = (-math.inf, math.inf)
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
     *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
 )
 
 
-def _split(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-def _one_or_many(value: Any) -> Any:
-    return [os.fspath(value)] if isinstance(value, str | os.PathLike) else value
-
-
-def _share_or_file(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    try:
-        share = float(value)
-    except (TypeError, ValueError):
-        return value
-    if not 0 < share < 1:
-        raise ValueError("give a share between 0 and 1, such as 0.2, or a file")
-    return share
-
-
-def _window(value: Any) -> Any:
-    if value == "off":
-        return value
-    try:
-        start, step, largest = map(float, _split(value))
-    except (TypeError, ValueError):
-        raise ValueError("write START,STEP,MAX as shares of the rows, such as 0.2,0.1,0.4, or off") from None
-    if not (0 < start <= largest <= 1 and 0.001 <= step <= largest):
-        raise ValueError("the shares need 0 < START <= MAX <= 1, and 0.001 <= STEP <= MAX so that no row is skipped")
-    return start, step, largest
-
-
-def _lags(value: Any) -> Any:
-    text = ":".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    if not (match := re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", text.replace(" ", ""))):
-        raise ValueError("write the first and the last lag in rows, such as 0:10")
-    if int(match[1]) > int(match[2] or match[1]):
-        raise ValueError("the first lag cannot be above the last")
-    return match[1], match[2] or match[1]
-
-
-def _bounds(value: Any) -> Any:
-    try:
-        low, high = value.split(":") if isinstance(value, str) else value
-        ends = [whole if end in ("", None) else float(end) for end, whole in zip((low, high), NO_BOUNDS, strict=True)]
-    except (TypeError, ValueError):
-        raise ValueError("write LOW:HIGH, such as 0:100 or 0:") from None
-    if not ends[0] < ends[1]:
-        raise ValueError("LOW must be below HIGH")
-    return ends
-
-
-def _assignments(value: Any) -> Any:
-    if isinstance(value, str) and not all(part.count("=") == 1 for part in _split(value)):
-        raise ValueError("write NAME=NUMBER, with commas between several")
-    return dict(part.replace(" ", "").split("=") for part in _split(value)) if isinstance(value, str) else value
-
-
-def _option(metavar: str, group: str, description: str, only: Command | None = None, **field: Any) -> Any:
-    """A setting that is also an option of the command line."""
-    only = "fit" if group == "Formulas" else only
-    commands = [only] if only else ["fit", "select", *["resume"] * (group == "Machines")]
-    extra: dict[str, Any] = {"metavar": metavar, "group": group, "commands": commands}
-    return Field(description=description, json_schema_extra=extra, **field)
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
-Lags = Annotated[tuple[int, int], BeforeValidator(_lags)]
 Bound = Annotated[float, Field(allow_inf_nan=True)]
+_LOOKING = ("fit", "select", "inspect")
+_JUDGING = (*_LOOKING, "score", "refit")
 Parents = Literal["random", "roulette", "tournament"]
 
 
-class Settings(BaseModel):
+class Settings(Reading):
     """`resolve` replaces the defaults that depend on the table, the budget or the machine."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    target: str | None = _option("NAME", "Data", "The column to predict.", default=None)
-    inputs: Names = _option("A,B", "Data", "The candidates: names, globs or @file. Default: all columns.", default=())
-    exclude: Names = _option("A,B", "Data", "Columns to leave out: names, globs or @file.", default=())
-    lags: Lags = _option("0:10", "Data", "Earlier values of the inputs as candidates.", default=(0, 0))
-    target_lags: Lags | None = _option(
-        "1:10", "Data", "Earlier values of the target as candidates.", only="select", default=None
+    target: Text = option("NAME", "Data", "The column to predict.", _LOOKING, default=None)
+    inputs: Names = option(
+        "A,B", "Data", "The candidates: names, globs or @file. Default: all usable columns.", _LOOKING, default=()
     )
-    weights: str | None = _option("NAME", "Data", "A column that multiplies each row's loss.", default=None)
-    task: Literal["regression", "classification"] | None = _option(
+    exclude: Names = option("A,B", "Data", "Columns to leave out: names, globs or @file.", _LOOKING, default=())
+    where: str | None = option(
+        "CONDITION", "Data", "Only these rows count; the others serve as history.", _JUDGING, default=None
+    )
+    target_file: Text = option("FILE", "Data", "Lab values of the target, to join by time.", _JUDGING, default=None)
+    target_samples: Literal["all", "real"] | None = option(
+        "all|real", "Data", "Which rows of a held or interpolated target count.", _JUDGING, default=None
+    )
+    weights: str | None = option("NAME", "Data", "A column that multiplies each row's loss.", default=None)
+    task: Literal["regression", "classification"] | None = option(
         "TASK", "Data", "regression or classification. Default: classification for text and booleans.", default=None
     )
-    test: Annotated[float | str | None, BeforeValidator(_share_or_file)] = _option(
+    test: Annotated[float | str | None, BeforeValidator(options.share_or_file)] = option(
         "SHARE|FILE", "Data", "Rows that are only used to report errors.", default=None
     )
-    split: Literal["last", "random"] = _option(
+    split: Literal["last", "random"] = option(
         "last|random", "Data", "Which rows a test share takes. Default: last.", default="last"
     )
     validation: float = Field(
         default=0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model."
     )
-    row_order: Literal["random", "given"] = Field(
-        default="random", description="The order in which windows meet the rows."
+    row_order: Literal["random", "given"] = option(
+        "random|given", "Search", "The order in which windows meet the rows. Default: random.", default="random"
     )
     search_rows: int = Field(default=100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
 
-    time_limit: Annotated[float | None, BeforeValidator(to_seconds)] = _option(
+    lags: Annotated[tuple[int | str, int | str] | Literal["auto"], BeforeValidator(options.lags_or_auto)] = option(
+        "0:10|auto", "Time", "Earlier values of the inputs as candidates; 0:2h with a time column.", default=(0, 0)
+    )
+    column_lags: dict[str, Lags] = Field(default={}, description="Lags of their own for some columns or globs.")
+    means: bool = Field(default=True, description="Moving averages over the lags as candidates too.")
+    target_lags: Lags | None = option("1:10", "Time", "Earlier values of the target as candidates.", default=None)
+    horizon: int | None = option(
+        "N",
+        "Time",
+        "Predict N steps ahead. Default: free run.",
+        ("fit", "predict", "score"),
+        default=None,
+        ge=1,
+        le=1000,
+    )
+
+    time_limit: Annotated[float | None, BeforeValidator(to_seconds)] = option(
         "TIME", "Budget", "Wall time of the search: 30s, 10m, 2h. Default: until pressure ends it.", default=None, gt=0
     )
-    evaluations: int | None = _option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
+    evaluations: int | None = option("N", "Budget", "Children to make; repeats exactly.", default=None, ge=1, lt=2**62)
     generations: int | None = Field(default=None, ge=1, description="Generations of each island.")
-    seed: int = _option(
+    seed: int = option(
         "N",
         "Budget",
         "Default: drawn, printed and saved.",
@@ -141,13 +94,13 @@ class Settings(BaseModel):
         lt=2**63,
     )
 
-    select: Literal["auto", "on", "off"] = _option(
-        "auto|on|off", "Selection", "Select inputs first. Default: if there are many.", only="fit", default="auto"
+    select: Literal["auto", "on", "off"] = option(
+        "auto|on|off", "Selection", "Select inputs first. Default: if there are many.", commands=["fit"], default="auto"
     )
-    require: Names = _option("A,B", "Selection", "Candidates to keep: names, globs or @file.", default=())
-    max_inputs: int | None = _option("N", "Selection", "Most columns; their lags do not count.", default=None, ge=1)
-    criterion: Literal["cv", "paper"] = _option(
-        "cv|paper", "Selection", "How a subset is judged. Default: cv.", only="select", default="cv"
+    require: Names = option("A,B", "Selection", "Candidates to keep: names, globs or @file.", default=())
+    max_inputs: int | None = option("N", "Selection", "Most columns; their lags do not count.", default=None, ge=1)
+    criterion: Literal["cv", "paper"] = option(
+        "cv|paper", "Selection", "How a subset is judged. Default: cv.", commands=["select"], default="cv"
     )
     w: float = Field(default=0.8, gt=0, lt=1, description="The weight of the error in the paper's criterion.")
     delta: float = Field(default=0.05, ge=1e-6, le=10, description="Its memberships' width, as a share of the range.")
@@ -156,33 +109,33 @@ class Settings(BaseModel):
     exhaustive_candidates: int = Field(default=8, ge=0, le=24, description="Up to so many, all subsets are tried.")
     climber_bits: int = Field(default=4, ge=0, le=8, description="Candidates that the hill climber varies at once.")
 
-    operators: Annotated[tuple[str, ...], BeforeValidator(_split)] = _option(
+    operators: Annotated[tuple[str, ...], BeforeValidator(options.split)] = option(
         "A,B",
         "Formulas",
         f"Default: {' '.join(DEFAULT_OPERATORS)}. Also: {' '.join(sorted({*SEARCHABLE} - {*DEFAULT_OPERATORS}))}.",
         default=DEFAULT_OPERATORS,
         min_length=1,
     )
-    max_size: int = _option(
+    max_size: int = option(
         "N", "Formulas", "Most operators, constants and variables. Default: 100.", default=100, ge=5, le=1000
     )
-    max_depth: int = _option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
-    loss: Literal["squared", "relative", "robust"] = _option(
+    max_depth: int = option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
+    loss: Literal["squared", "relative", "robust"] = option(
         "LOSS", "Formulas", "squared; relative, for several decades; or robust, against outliers.", default="squared"
     )
-    balance: Literal["on", "off"] = _option("on|off", "Formulas", "Let all classes count alike.", default="off")
-    start: Names = _option(
+    balance: Literal["on", "off"] = option("on|off", "Formulas", "Let all classes count alike.", default="off")
+    start: Names = option(
         "FORMULA|MODEL", "Formulas", "Begin with this. Mark constants to fit as fit(1.0).", default=()
     )
-    increasing: Names = _option("A,B", "Formulas", "Columns with which the formula must never fall.", default=())
-    decreasing: Names = _option("A,B", "Formulas", "Columns with which it must never rise.", default=())
-    bounds: Annotated[tuple[Bound, Bound], BeforeValidator(_bounds)] = _option(
+    increasing: Names = option("A,B", "Formulas", "Columns with which the formula must never fall.", default=())
+    decreasing: Names = option("A,B", "Formulas", "Columns with which it must never rise.", default=())
+    bounds: Annotated[tuple[Bound, Bound], BeforeValidator(options.bounds)] = option(
         "LOW:HIGH", "Formulas", "Limits of the output. Either may be left out.", default=NO_BOUNDS
     )
-    costs: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], BeforeValidator(_assignments)] = _option(
+    costs: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], BeforeValidator(options.assignments)] = option(
         "sin=3,exp=2", "Formulas", "What operators add to the size that the search pays for.", default={}
     )
-    nesting: Annotated[dict[str, Annotated[int, Field(ge=0)]], BeforeValidator(_assignments)] = _option(
+    nesting: Annotated[dict[str, Annotated[int, Field(ge=0)]], BeforeValidator(options.assignments)] = option(
         "sin:cos=0", "Formulas", "How many levels of the second operator may stand inside the first.", default={}
     )
     max_terms: int = Field(default=15, ge=1, le=30, description="Most terms that least squares adds up.")
@@ -194,17 +147,17 @@ class Settings(BaseModel):
         default="softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
     )
 
-    islands: int = _option("N", "Search", "Default: from the budget and the CPUs.", default=1, ge=1, le=100_000)
-    population: int = _option("N", "Search", "Of each island. Default: from the budget.", default=200, ge=2, le=100_000)
-    sliding_window: Annotated[tuple[float, float, float] | Literal["off"], BeforeValidator(_window)] = _option(
+    islands: int = option("N", "Search", "Default: from the budget and the CPUs.", default=1, ge=1, le=100_000)
+    population: int = option("N", "Search", "Of each island. Default: from the budget.", default=200, ge=2, le=100_000)
+    sliding_window: Annotated[tuple[float, float, float] | Literal["off"], BeforeValidator(options.window)] = option(
         "START,STEP,MAX|off", "Search", "Shares of the rows. Default: on from 2,000 rows.", default=(0.25, 0.25, 0.5)
     )
     last_window: Literal["all", "sliding"] = Field(
         default="all", description="End on all rows, or where the window stops."
     )
-    shift_pressure: float = _option("P", "Search", "Selection pressure that moves the window.", default=20, gt=1)
+    shift_pressure: float = option("P", "Search", "Selection pressure that moves the window.", default=20, gt=1)
     shift_quorum: int = Field(default=1, ge=1, description="Islands that must pass that pressure.")
-    stop_pressure: float = _option("P", "Search", "Selection pressure that ends the last window.", default=200, gt=1)
+    stop_pressure: float = option("P", "Search", "Selection pressure that ends the last window.", default=200, gt=1)
     success_ratio: float = Field(
         default=1.0, ge=0, le=1, description="The share of a generation that must beat its parents."
     )
@@ -222,14 +175,14 @@ class Settings(BaseModel):
         default=True, description="Fit the constants inside promising children by Levenberg-Marquardt."
     )
     topology: Literal["ring", "complete", "random"] = Field(default="ring", description="Where migrants go.")
-    migration_interval: int = Field(default=10, ge=1, description="Epochs between migrations.")
+    migration_interval: int = Field(default=3, ge=1, description="Epochs between migrations.")
     migrants: int = Field(default=2, ge=0, description="Elites that an island receives in a migration.")
 
-    engine: Literal["ray", "threads"] = _option(
+    engine: Literal["ray", "threads"] = option(
         "ray|threads", "Machines", "Where the islands run. Default: ray.", default="threads"
     )
-    workers: int | None = _option("N", "Machines", "Default: every CPU that is free to use.", default=None, ge=1)
-    address: str | None = _option(
+    workers: int | None = option("N", "Machines", "Default: every CPU that is free to use.", default=None, ge=1)
+    address: str | None = option(
         "ADDRESS", "Machines", "An existing Ray cluster; also RAY_ADDRESS. Default: a private Ray.", default=None
     )
     checkpoint_interval: Annotated[float, BeforeValidator(to_seconds)] = Field(
@@ -267,7 +220,7 @@ class Settings(BaseModel):
 
     @field_validator("target_lags")
     @classmethod
-    def _check_target_lags(cls, lags: tuple[int, int] | None) -> tuple[int, int] | None:
+    def _check_target_lags(cls, lags: Any) -> Any:
         if lags and not lags[0]:
             raise ValueError("the target cannot predict itself, so its lags start at 1")
         return lags
@@ -278,6 +231,8 @@ class Settings(BaseModel):
             raise ValueError(f"elites ({self.elites}) must be fewer than the population ({self.population})")
         if self.select == "off" and (self.require or self.max_inputs):
             raise ValueError("--require and --max-inputs steer the selection of inputs, but --select is off")
+        if self.horizon and not self.target_lags and self.target:
+            raise ValueError("--horizon is for a model that feeds back its target, so it needs --target-lags")
         if self.address and self.engine == "threads":
             raise ValueError("an address needs the ray engine, but the engine is threads")
         if self.success_ratio < 1 and not (self.has_budget or self.generations):
@@ -297,10 +252,10 @@ class Settings(BaseModel):
 
 
 def read_settings(
-    options: Mapping[str, Any], config: str | os.PathLike[str] | None = None, **defaults: Any
+    keywords: Mapping[str, Any], config: str | os.PathLike[str] | None = None, **defaults: Any
 ) -> Settings:
     """Options win over the settings file, and that over `defaults`. An option of None counts as not given."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in keywords.items() if value is not None}
     stored = _read_file(Path(config)) if config else {}
     if given.get("engine") == "threads":
         stored.pop("address", None)

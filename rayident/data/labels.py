@@ -15,18 +15,18 @@ Label: TypeAlias = bool | int | float | str
 
 
 def read_classes(table: Table, name: str, known: Sequence[Label] = ()) -> tuple[list[Label], NDArray[np.intp]]:
-    """The labels, with the `known` ones first, and each row's index into them."""
-    texts = table.texts(name)
-    distinct = pc.unique(texts)
+    """The labels, with the `known` ones first, and each row's index into them, which is -1 where it has none."""
+    texts = table.in_order(table.column(name).texts())
+    distinct = pc.unique(texts).drop_null()
     spellings = distinct.to_pylist()
-    found = [text == "True" for text in spellings] if table.is_boolean(name) else _typed(spellings)
+    found = [text == "True" for text in spellings] if table.column(name).is_boolean else _typed(spellings)
     if known:
         # The same class may be 1 in one file and 1.0 in another, or True and TRUE.
         by_text, by_meaning = {str(label): label for label in known}, {_meaning(label): label for label in known}
         found = [by_text.get(str(label), by_meaning.get(_meaning(label), label)) for label in found]
     labels = [*known, *sorted({*found} - {*known}, key=_order)]
     places = {label: place for place, label in enumerate(labels)}
-    return labels, np.array([places[label] for label in found])[pc.index_in(texts, distinct).to_numpy()]
+    return labels, np.array([*map(places.get, found), -1])[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
 
 
 def _typed(spellings: list[str]) -> list[Label]:

@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rayident.data.table import Table, unknown_column
+from rayident.data.table import Table
 from rayident.errors import InputError
 
 
@@ -18,15 +18,23 @@ def match_columns(patterns: Iterable[str], table: Table, more_names: Iterable[st
         elif "," in pattern:
             for part in filter(None, map(str.strip, pattern.split(","))):
                 yield from expand(part)
-        elif matches := [name for name in table.names if fnmatch.fnmatchcase(name, pattern)]:
+        elif matches := fnmatch.filter(table.names, pattern):
             yield from matches
         else:
-            raise InputError(unknown_column(pattern, table.recordings[0]))
+            yield table.recordings[0].require(pattern)
 
-    def lines(pattern: str) -> list[str]:
-        return _read_lines(Path(pattern[1:])) if pattern.startswith("@") and pattern not in names else [pattern]
+    return {name for line in _lines(patterns, table) for name in expand(line)}
 
-    return {name for pattern in patterns for line in lines(pattern) for name in expand(line)}
+
+def named_exactly(patterns: Iterable[str], table: Table) -> set[str]:
+    """Without those that only a glob matches."""
+    parts = (part for line in _lines(patterns, table) for part in ([line] if table.find(line) else line.split(",")))
+    return {name for part in parts if (name := table.find(part))}
+
+
+def _lines(patterns: Iterable[str], table: Table) -> Iterator[str]:
+    for pattern in patterns:
+        yield from _read_lines(Path(pattern[1:])) if pattern.startswith("@") and not table.find(pattern) else [pattern]
 
 
 def _read_lines(path: Path) -> list[str]:

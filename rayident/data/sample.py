@@ -1,6 +1,7 @@
 """Some rows of a table, with their target."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,8 @@ from numpy.typing import NDArray
 
 from rayident.data.statistics import RowWeights
 from rayident.data.table import Table
-from rayident.expression.tree import Lag, Variable
-
-Rows = NDArray[np.intp]
+from rayident.data.timeline import Rows as Rows
+from rayident.expression.tree import Variable
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,14 @@ class Sample:
         return len(self.rows)
 
     def __getitem__(self, variable: Variable) -> NDArray[np.float64]:
-        if isinstance(variable, Lag):
-            return self.table.numbers(variable.column)[self.rows - variable.steps]
-        return self.table.numbers(variable)[self.rows]
+        return self.table.values(variable, self._selector)
+
+    @cached_property
+    def _selector(self) -> Rows | slice:
+        """Consecutive rows are viewed, and not copied."""
+        rows = self.rows
+        is_a_range = len(rows) > 0 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+        return slice(int(rows[0]), int(rows[-1]) + 1) if is_a_range else rows
 
     @property
     def target(self) -> NDArray[Any]:
@@ -41,3 +46,6 @@ class Sample:
     def at(self, rows: Rows) -> Self:
         """Other rows of the same table."""
         return replace(self, rows=rows)
+
+    def thinned(self, most: int) -> Self:
+        return self.at(self.rows[:: max(-(-len(self) // most), 1)])

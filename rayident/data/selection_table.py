@@ -9,10 +9,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rayident.compiled.blocks import aligned_zeros
+from rayident.data.matrix import table_shape
 from rayident.data.sample import Sample
-from rayident.data.search_table import seal, table_shape
+from rayident.data.search_table import seal
 from rayident.data.statistics import indicators, standardised
-from rayident.expression.tree import Lag, Variable
+from rayident.expression.tree import Signal, Variable
 
 _MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000
 _MOST_ROWS_OF_EXPERIMENTS = 200
@@ -39,7 +40,7 @@ def build_selection_table(
     if (weights := sample.weights) is not None:  # light rows are thinned out, since the criteria take no weights
         sample = sample.at(sample.rows[rng.random(len(sample)) * np.median(weights) <= weights])
     rows = np.sort(rng.choice(sample.rows, rows_to_select_on(len(sample), len(variables)), replace=False))
-    if not plain and (Lag(name_of_target, 1) in variables or _was_sorted(sample.at(rows), variables, classes)):
+    if not plain and (Signal(name_of_target, 1) in variables or _was_sorted(sample.at(rows), variables, classes)):
         rows = rng.permutation(rows)  # the order has nothing more to tell, and must not pass for a slow process
     while True:
         sample = sample.at(rows)
@@ -77,6 +78,8 @@ def _targets(target: NDArray[Any], classes: int) -> NDArray[np.float64]:
 
 def _standardise(values: NDArray[Any], clips: bool) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
     """The values with mean 0 and variance 1, their ranks from -1 to 1, and the chance that two of them are equal."""
+    if (is_gap := np.isnan(values)).any():
+        values = np.where(is_gap, np.median(values[~is_gap]) if not is_gap.all() else 0, values)
     levels, level_of, counts = np.unique(values, return_inverse=True, return_counts=True)
     shares = counts / len(values)
     below = shares.cumsum()

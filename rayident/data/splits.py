@@ -25,10 +25,10 @@ def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Cla
 
     With lags, the rows after each block are lost, so there are fewer blocks and they take the classes as they come.
     """
-    blocks = []
+    blocks, density = [], len(rows) / (rows[-1] - rows[0] + 1)
     for group in _by_class(rows, None if history else classes):
         count = _count(len(group), share)
-        segments = max(min(math.isqrt(count), count // (4 * history + 1)), 1)
+        segments = max(min(math.isqrt(count), int(count // (4 * history * density + 1))), 1)
         for segment, block in zip(
             np.array_split(group, segments), np.array_split(group[:count], segments), strict=True
         ):

@@ -1,112 +1,203 @@
-"""Named columns from one or more recordings, as numbers or as labels. A bad cell is refused with its place."""
+"""The rows of one or more recordings in the order of time, and the values that formulas read from them."""
 
+import bisect
 import itertools
+import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import Any, NoReturn
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rayident.data.reading import Recording, read_recording
-from rayident.errors import InputError, suggestion
+from rayident.data.columns import Column
+from rayident.data.recording import Recording, Wishes
+from rayident.data.sources import read_recording
+from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline
+from rayident.errors import InputError
+from rayident.expression.tree import Variable, as_signal
+from rayident.moments import to_seconds
+from rayident.reading import Reading
 
-_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+_CELLS_FOR_RELEASING_MEMORY = 4_000_000
+
+log = logging.getLogger(__name__)
+
+
+class Levels(NamedTuple):
+    texts: list[str]
+    codes: NDArray[np.float64]  # each row's index into them, or NaN
 
 
 class Table:
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self.recordings = recordings
-        self.rows: int = sum(recording.cells.num_rows for recording in recordings)
-        self.names: list[str] = recordings[0].cells.column_names
-        self._name_counts = [Counter(recording.cells.column_names) for recording in recordings]
+    def __init__(self, recordings: Sequence[Recording], reading: Reading | None = None, has_lags: bool = False) -> None:
+        self.recordings, self.reading, self._has_lags = recordings, reading or Reading(), has_lags
+        self._firsts = [0, *itertools.accumulate(recording.rows for recording in recordings)]
+        self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
+        self.target: str | None = None  # its gaps are never bridged
+        self.bridged_cells: Counter[str] = Counter()
+        self._columns: dict[str, Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._levels: dict[str, Levels] = {}
+        self._markers = [*map(self._marker, self.reading.missing)]
 
     @classmethod
     def read(cls, data: Any, as_text: Collection[str] = ()) -> "Table":
-        """`data` is a path, an Arrow table, a data frame or a dict of columns, or a list of them."""
-        sources = data if isinstance(data, list | tuple) and data else [data]
-        return cls([read_recording(source, as_text) for source in sources])
+        return cls(read_recordings(data, Wishes(Reading(), as_text, as_text)))
 
-    def rows_after(self, history: int) -> NDArray[np.intp]:
-        """The rows that have so many before them in their own recording."""
-        stops = np.cumsum([0, *(recording.cells.num_rows for recording in self.recordings)])
-        return np.concatenate([np.arange(start + history, stop) for start, stop in itertools.pairwise(stops)])
+    def find(self, name: str) -> str | None:
+        return self.recordings[0].find(name)
+
+    def require(self, name: str) -> str:
+        """The table's own spelling of a column that all recordings must have."""
+        return [recording.require(name) for recording in self.recordings][0]  # noqa: RUF015
+
+    def column(self, name: str) -> Column:
+        if (name := self.recordings[0].require(name)) not in self._columns:
+            self._columns[name] = Column(name, self.recordings, self.markers_of(name), self._place_as_read)
+        return self._columns[name]
+
+    def markers_of(self, name: str) -> list[str]:
+        return [value for column, value in self._markers if column in (None, name)]
+
+    def place(self, row: int) -> str:
+        """For messages."""
+        return self._place_as_read(row if (order := self.timeline.order) is None else int(order[row]))
+
+    @cached_property
+    def time_columns(self) -> list[str]:
+        text = self.reading.time_column
+        if not text or (text == "none" and not self.find(text)):
+            return []
+        return [self.require(name) for name in ([text] if self.find(text) else text.split(","))]
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        if not (self.time_columns or self.reading.group):
+            return Timeline(None, np.array(self._firsts[:-1]))
+        recordings = [np.arange(start, stop) for start, stop in itertools.pairwise(self._firsts)]
+        if self.reading.group:
+            codes = _encoded(self.column(self.require(self.reading.group)).texts()).codes
+            recordings = [group for rows in recordings for group in _grouped(rows, np.nan_to_num(codes[rows], nan=-1))]
+        seconds = None
+        for name in self.time_columns:
+            own, order = self.column(name).moments(self.reading.date_order)
+            seconds, self.reading = own if seconds is None else seconds + own, self.reading.of_reading(date_order=order)
+        return plan_timeline(recordings, seconds, self._has_lags, self._place_as_read)
+
+    def in_rows(self, span: int | str, option: str) -> int:
+        """A number of rows, from that or from a length of time."""
+        if isinstance(span, int):
+            return span
+        if not (period := self.timeline.period):
+            raise InputError(f"{option} has the time {span}, but the rows have no times. Give --time-column.")
+        return round(to_seconds(span) / period)
+
+    def rows_after(self, history: int) -> Rows:
+        """The rows that have so many before them without a gap in time."""
+        if not history:
+            return np.arange(self.rows)
+        ends = itertools.pairwise([*self.timeline.starts.tolist(), self.rows])
+        return np.concatenate([np.arange(start + history, stop) for start, stop in ends])
+
+    def as_read(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From the order of time back to that of the files, along the last axis."""
+        return values if self.timeline.order is None else values[..., np.argsort(self.timeline.order)]
+
+    def in_order(self, values: Any) -> Any:
+        return values if self.timeline.order is None else values.take(self.timeline.order)
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """NaN where a reading is missing."""
         if name not in self._numbers:
-            parts = [_as_numbers(cells, name, place) for place, cells in self._parts(name)]
-            self._numbers[name] = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            column = self.column(name)
+            is_time = column.kind == "time"
+            values = column.moments(self.reading.date_order).seconds if is_time else column.numbers()
+            self._numbers[name] = values = self._bridged(column.name, self.in_order(values))
+            if self.timeline.order is None and self.rows * len(self.names) > _CELLS_FOR_RELEASING_MEMORY:
+                column.replace_cells(values)
+                if len(self._numbers) % max(len(self.names) // 20, 1) == 0:
+                    pa.default_memory_pool().release_unused()
         return self._numbers[name]
 
-    def texts(self, name: str) -> pa.ChunkedArray:
-        chunks = []
-        for place, cells in self._parts(name):
-            is_flag = pa.types.is_boolean(cells.type)
-            texts = pc.if_else(cells, "True", "False") if is_flag else _as_text(cells, name, place)
-            missing = pc.or_kleene(pc.is_null(cells, nan_is_null=True), pc.equal(texts, ""))
-            if (row := pc.index(missing, True).as_py()) >= 0:
-                _refuse(place, row, name, "is empty")
-            chunks += texts.chunks
-        return pa.chunked_array(chunks, pa.string())
+    def put_numbers(self, name: str, values: NDArray[np.float64]) -> None:
+        self._numbers[name] = values
 
-    def is_boolean(self, name: str) -> bool:
-        return all(pa.types.is_boolean(cells.type) for _, cells in self._parts(name))
+    def levels(self, name: str) -> Levels:
+        if name not in self._levels:
+            texts, codes = _encoded((column := self.column(name)).texts())
+            self._levels[name] = Levels(texts, self._bridged(column.name, self.in_order(codes)))
+        return self._levels[name]
 
-    def is_numeric(self, name: str) -> bool:
-        """Whether most cells are numbers, so that a stray word does not turn readings into labels."""
-        place, cells = self._parts(name)[0]
-        if pa.types.is_boolean(cells.type) or _has_number_type(cells):
-            return _has_number_type(cells)
-        texts = _as_text(cells, name, place)
-        filled = texts.filter(pc.not_equal(texts, ""))
-        return not len(filled) or 2 * pc.sum(pc.match_substring_regex(filled, _NUMBER)).as_py() > len(filled)
+    def values(self, variable: Variable, rows: Rows | slice) -> NDArray[np.float64]:
+        """The rows must have the history that the variable reads."""
+        signal = as_signal(variable)
+        if isinstance(rows, slice):
+            oldest: Rows | slice = slice(rows.start - signal.steps, rows.stop - signal.steps)
+        else:
+            oldest = rows - signal.steps if signal.steps else rows
+        if signal.level is not None:
+            texts, codes = self.levels(signal.column)
+            wanted = texts.index(signal.level) if signal.level in texts else -1
+            return np.where(np.isnan(own := codes[oldest]), np.nan, own == wanted)
+        if signal.span == 1:
+            return self.numbers(signal.column)[oldest]
+        if signal.span > self.rows:
+            return np.empty(0)
+        windows = np.lib.stride_tricks.sliding_window_view(self.numbers(signal.column), signal.span)
+        if isinstance(oldest, slice):
+            return windows[oldest].mean(axis=1)
+        pieces = np.array_split(oldest, 1 + len(oldest) * signal.span // 1_000_000)
+        return np.concatenate([windows[piece].mean(axis=1) for piece in pieces])
 
-    def _parts(self, name: str) -> list[tuple[str, pa.ChunkedArray]]:
-        for recording, counts in zip(self.recordings, self._name_counts, strict=True):
-            if not counts[name]:
-                raise InputError(unknown_column(name, recording))
-            if counts[name] > 1:
-                raise InputError(f"{counts[name]} columns of {recording.name} are named {name!r}. Rename them.")
-        return [(recording.name, recording.cells[name]) for recording in self.recordings]
+    def gaps_in(self, variables: Iterable[Variable], rows: Rows) -> dict[str, NDArray[np.bool_]]:
+        """For each column that has any, the rows on which one of its variables is missing."""
+        reaches: dict[tuple[str, bool], set[int]] = {}
+        for signal in map(as_signal, variables):
+            steps = range(signal.steps - signal.span + 1, signal.steps + 1)
+            reaches.setdefault((signal.column, signal.level is None), set()).update(steps)
+        gaps = {}
+        for (name, is_numeric), reach in reaches.items():
+            is_missing = np.isnan(self.numbers(name) if is_numeric else self.levels(name).codes)
+            if is_missing.any():
+                gaps[name] = np.zeros(len(rows), bool)
+                for back in reach:
+                    gaps[name] |= is_missing[rows - back]
+        return {name: is_gap for name, is_gap in gaps.items() if is_gap.any()}
 
+    def complete(self, variables: Iterable[Variable], rows: Rows) -> Rows:
+        gaps = self.gaps_in(variables, rows)
+        return rows[~np.any([*gaps.values()], axis=0)] if gaps else rows
 
-def unknown_column(name: str, recording: Recording) -> str:
-    names = recording.cells.column_names
-    if len(names) == 1 and any(separator in names[0] for separator in ";\t|"):
-        return f"{recording.name} has the single column {names[0][:60]!r}. Save it with commas between the columns."
-    return f"There is no column {name!r} in {recording.name}. {suggestion(name, names)}"
+    def _bridged(self, name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if name != self.target and self.reading.max_gap:
+            longest = self.in_rows(self.reading.max_gap, "--max-gap")
+            values, self.bridged_cells[name] = bridged(values, self.timeline.starts, longest)
+        return values
 
+    def _marker(self, text: str) -> tuple[str | None, str]:
+        name, _, value = text.rpartition("=")
+        return (self.find(name) or name if name else None), value.strip()
 
-def _has_number_type(cells: pa.ChunkedArray) -> bool:
-    return any(is_kind(cells.type) for is_kind in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
-
-
-def _as_text(cells: pa.ChunkedArray, name: str, place: str) -> pa.ChunkedArray:
-    try:
-        return pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    except pa.ArrowException:
-        raise InputError(f"The column {name!r} of {place} holds neither numbers nor UTF-8 text.") from None
-
-
-def _as_numbers(cells: pa.ChunkedArray, name: str, place: str) -> NDArray[np.float64]:
-    if not (_has_number_type(cells) or pa.types.is_boolean(cells.type)):
-        cells = _as_text(cells, name, place)
-        if (row := pc.index(pc.match_substring_regex(cells, _NUMBER), False).as_py()) >= 0:
-            text = cells[row].as_py()
-            _refuse(place, row, name, f"is {text[:40]!r}, which is not a number" if text else "is empty")
-    values = cells.cast(pa.float64(), safe=False).to_numpy()
-    if not (finite := np.isfinite(values)).all():
-        row = int(finite.argmin())
-        _refuse(place, row, name, "is empty or marked as missing" if np.isnan(values[row]) else "is infinite")
-    return values
-
-
-class BadCell(InputError):
-    pass
+    def _place_as_read(self, row: int) -> str:
+        index = bisect.bisect(self._firsts, row) - 1
+        recording = self.recordings[index]
+        return f"data row {recording.first_row + row - self._firsts[index] + 1:,} of {recording.name}"
 
 
-def _refuse(place: str, row: int, name: str, fault: str) -> NoReturn:
-    raise BadCell(f"In data row {row + 1:,} of {place}, the column {name!r} {fault}. Correct or remove that row.")
+def read_recordings(data: Any, wishes: Wishes) -> list[Recording]:
+    """`data` is a path, a data frame, an array or a dict of columns, or a list of them."""
+    return [read_recording(source, wishes) for source in (data if isinstance(data, list | tuple) and data else [data])]
+
+
+def _encoded(texts: pa.ChunkedArray) -> Levels:
+    distinct = pc.unique(texts).drop_null()
+    return Levels(distinct.to_pylist(), pc.index_in(texts, distinct).cast(pa.float64()).to_numpy())
+
+
+def _grouped(rows: Rows, codes: NDArray[np.float64]) -> list[Rows]:
+    order = np.argsort(codes, kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1)

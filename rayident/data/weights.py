@@ -12,9 +12,9 @@ from rayident.settings import Settings
 
 
 def read_weights(table: Table, name: str) -> NDArray[np.float64]:
-    weights = table.numbers(name)
+    weights = np.nan_to_num(table.numbers(name))
     if weights.min() < 0:
-        raise InputError(f"The weight {name!r} is negative in data row {weights.argmin() + 1:,}.")
+        raise InputError(f"The weight {name!r} is negative in {table.place(int(weights.argmin()))}.")
     if not weights.any():
         raise InputError(f"The weight {name!r} is 0 in all rows.")
     return weights
@@ -33,9 +33,11 @@ def loss_weights(known: Sample, settings: Settings, is_regression: bool) -> NDAr
     elif settings.loss == "relative":
         if not known.target.all():
             row = known.rows[known.target == 0][0]
-            raise InputError(f"--loss relative is undefined in data row {row + 1:,}, where {settings.target!r} is 0.")
+            raise InputError(
+                f"--loss relative is undefined in {known.table.place(row)}, where {settings.target!r} is 0."
+            )
         smallest = np.abs(known.target).min()
-        factors = np.square(smallest / np.maximum(np.abs(target), smallest))
+        factors = np.square(smallest / np.fmax(np.abs(target), smallest))
     else:
         return weights
     return factors if weights is None else factors * weights

@@ -3,7 +3,8 @@ import pytest
 
 from rayident import InputError
 from rayident.data.dataset import prepare
-from rayident.data.search_table import as_matrix, build_search_table
+from rayident.data.matrix import as_matrix
+from rayident.data.search_table import build_search_table
 from rayident.settings import Settings
 from tests.support import process, write_csv
 
@@ -55,8 +56,6 @@ def test_constant_inputs_are_judged_on_the_training_rows():
         (process(12), {"test": 0.5}, "too few rows"),
         (process() | {"y": np.full(400, 0.1)}, {}, "constant"),
         (process() | {"y": np.arange(400) % 3}, {}, "--task"),
-        (process() | {"y": [*map(str, range(399)), "Bad"]}, {}, "row 400 .* 'Bad'"),
-        (process() | {"c": ["on"] * 400}, {}, "--exclude"),
         (SORTED_CLASSES, {"test": 0.2}, "'broken' is missing from the training rows. Give --split random"),
         (SORTED_CLASSES, {"test": 0.02}, "'ok' is missing from the test rows"),
     ],

@@ -1,0 +1,72 @@
+"""Targets that are measured less often than the inputs: joined by time, or held or interpolated in between."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.data.table import Table
+from rayident.data.timeline import Rows
+from rayident.errors import InputError
+
+_FEWEST_SAMPLES, _LEAST_ROWS_BETWEEN = 10, 4
+
+log = logging.getLogger(__name__)
+
+
+class Samples(NamedTuple):
+    how: str  # the other rows were filled
+    rows: Rows
+
+
+def join_by_time(table: Table, lab: Table, target: str) -> NDArray[np.float64]:
+    """Each value goes to the last row at or before its time, and several for one row are averaged."""
+    seconds, taken, values = table.timeline.seconds, lab.timeline.seconds, lab.numbers(target)
+    if seconds is None or taken is None:
+        raise InputError("--target-file is joined by time, and both tables need one. Give --time-column.")
+    order, period = np.argsort(seconds), table.timeline.period or 1.0
+    before = np.searchsorted(seconds[order], taken + period / 1000, "right") - 1
+    rows = order[np.maximum(before, 0)]
+    fits = (before >= 0) & (taken - seconds[rows] < period) & ~np.isnan(values)
+    if not fits.any():
+        raise InputError(f"No time of {lab.recordings[0].name} lies within the times of the data.")
+    if lost := np.count_nonzero(~fits & ~np.isnan(values)):
+        log.warning("%d of the lab values have no row at their time, and are left out.", lost)
+    with np.errstate(invalid="ignore"):
+        return np.bincount(rows[fits], values[fits], table.rows) / np.bincount(rows[fits], minlength=table.rows)
+
+
+def real_samples(target: NDArray[np.float64]) -> Samples | None:
+    """None unless the values between them were filled in."""
+    rows = np.flatnonzero(~np.isnan(target))
+    values = target[rows]
+    steps = np.diff(values)
+    if len(values) < _FEWEST_SAMPLES * _LEAST_ROWS_BETWEEN or (steps >= 0).all() or (steps <= 0).all():
+        return None
+    changes = np.flatnonzero(np.append(True, steps != 0))
+    if _are_sparse(changes, len(values)):
+        jumps = np.abs(steps[steps != 0])
+        is_coarse = np.mean(jumps < 1.5 * jumps.min()) > 0.6  # a slow signal in few digits moves by one at a time
+        has_few_levels = len(np.unique(values[changes])) < min(len(changes) / 2, _FEWEST_SAMPLES)
+        return None if is_coarse or has_few_levels else Samples("held", rows[changes])
+    rounding = 2.5 * _resolution(values)
+    is_bent = np.abs(np.diff(steps)) > rounding
+    knots = np.flatnonzero(np.concatenate([[True], is_bent, [True]]))
+    if _are_sparse(knots, len(values)):
+        misses = np.abs(np.interp(np.arange(len(values)), knots, values[knots]) - values)
+        if np.mean(misses <= rounding) > 0.5:
+            return Samples("interpolated", rows[knots])
+    return None
+
+
+def _are_sparse(samples: Rows, rows: int) -> bool:
+    has_enough = _FEWEST_SAMPLES <= len(samples) <= rows / _LEAST_ROWS_BETWEEN + 2
+    return bool(has_enough and np.quantile(np.diff(samples), 0.25) >= _LEAST_ROWS_BETWEEN)
+
+
+def _resolution(values: NDArray[np.float64]) -> float:
+    """The last digit that was written, or else the rounding of float32."""
+    least, some = 2e-7 * np.abs(values).max(), values[:: max(len(values) // 1000, 1)]
+    digits = 10.0 ** np.arange(np.ceil(np.log10(least)) + 6, np.log10(least), -1)
+    return next((unit for unit in digits if np.abs(some / unit - np.round(some / unit)).max() < 1e-6), least)

@@ -1,0 +1,87 @@
+"""Decide, on the training rows, which columns are candidates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rayident.data.names import match_columns, named_exactly
+from rayident.data.suspects import bookkeeping, code_for_missing
+from rayident.data.table import Table
+from rayident.data.timeline import Rows
+from rayident.errors import InputError
+from rayident.settings import Settings
+
+MOST_LEVELS, MOST_LEVELS_ON_REQUEST = 20, 200
+_ROWS_OF_A_LEVEL, _MOST_SHARE_EMPTY = 3, 0.5
+
+
+class Verdict(NamedTuple):
+    left_out: str | None = None  # as what
+    levels: tuple[str, ...] = ()  # of a text column, those that get an indicator
+
+
+def wanted_columns(table: Table, settings: Settings) -> list[str]:
+    """By their names alone."""
+    if settings.target in named_exactly(settings.inputs, table):
+        raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
+    wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names)
+    wanted -= match_columns(settings.exclude, table) | {settings.target, table.find(settings.weights or "")}
+    return [name for name in table.names if name in wanted]
+
+
+def survey(
+    table: Table, wanted: list[str], rows: Rows, settings: Settings, is_complete: bool = True
+) -> dict[str, Verdict]:
+    asked = named_exactly((*settings.inputs, *settings.require, *settings.increasing, *settings.decreasing), table)
+    verdicts = {name: _verdict(table, name, rows, name in asked) for name in wanted}
+    if is_complete and all(verdict.left_out for verdict in verdicts.values()) and not settings.target_lags:
+        # With nothing else to go by, 1, 2, 3 is what was varied.
+        return {name: Verdict() if own.left_out == "a row counter" else own for name, own in verdicts.items()}
+    return verdicts
+
+
+def suspected_code(table: Table, name: str) -> float | None:
+    if "none" in table.markers_of(name) or table.column(name).kind != "number":
+        return None
+    return code_for_missing(table.numbers(name))
+
+
+def check_for_codes(table: Table, names: list[str]) -> None:
+    for name in names:
+        if (code := suspected_code(table, name)) is not None:
+            raise InputError(
+                f"The column {name!r} has {code:.12g} in {np.count_nonzero(table.numbers(name) == code):,} rows, far "
+                f"outside its other values. If that marks a missing reading, give --missing {code:.12g}. If it was "
+                "measured, give --missing none. Either can be limited to one column, as NAME=VALUE."
+            )
+
+
+def _verdict(table: Table, name: str, rows: Rows, is_asked: bool) -> Verdict:
+    kind = table.column(name).kind
+    if not is_asked:
+        if name in table.time_columns or kind == "time":
+            return Verdict("a timestamp")
+        if name == table.find(table.reading.group or ""):
+            return Verdict("the group")
+    values = (table.levels(name).codes if kind == "text" else table.numbers(name))[rows]
+    present = values[~np.isnan(values)]
+    if len(present) <= (0 if is_asked else _MOST_SHARE_EMPTY * len(rows)):
+        return Verdict("mostly empty" if len(present) else "empty")
+    if present.min() == present.max():
+        return Verdict("constant")
+    if not is_asked and name in table.recordings[0].unnamed:
+        return Verdict("without a name")
+    if kind == "text":
+        return _verdict_on_text(table, name, np.bincount(present.astype(int)), is_asked)
+    return Verdict(None if is_asked else bookkeeping(name, table.numbers(name)[: table.recordings[0].rows]))
+
+
+def _verdict_on_text(table: Table, name: str, counts: Rows, is_asked: bool) -> Verdict:
+    texts, seen = table.levels(name).texts, np.count_nonzero(counts)
+    reason = f"text with many different values, such as {texts[int(counts.argmax())][:30]!r}"
+    if is_asked and seen > MOST_LEVELS_ON_REQUEST:
+        raise InputError(f"The input {name!r} is {reason}. The limit is {MOST_LEVELS_ON_REQUEST}.")
+    if not is_asked and seen > min(MOST_LEVELS, counts.sum() / _ROWS_OF_A_LEVEL):
+        return Verdict(reason)
+    common = sorted(texts[code] for code in np.flatnonzero(counts >= (1 if is_asked else _ROWS_OF_A_LEVEL)))
+    return Verdict(levels=(*(common[-1:] if seen == 2 else common),))
