@@ -1,21 +1,30 @@
 """The `rayident` command."""
 
+import gc
 import logging
+import os
+import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import rayident
 
-from . import fit, predict, resume, score, select, show
+from . import export, fit, inspect, predict, refit, report, resume, score, select, show
 from .terminal import MessageHandler, tell
 
 _BAD_INPUT, _FAILED = 2, 1
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (fit.fit, select.select, resume.resume, show.show, predict.predict, score.score):
-    app.command()(command)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+_COMMANDS: dict[str, list[Any]] = {
+    "Search": [inspect.inspect, select.select, fit.fit, resume.resume],
+    "Look at a run": [show.show, report.report],
+    "Use a model": [predict.predict, score.score, refit.refit, export.export],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -33,7 +42,17 @@ def _rayident(
     """Turn a table of measurements into formulas."""
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which takes a third of a second and serves no command."""
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     log = logging.getLogger("rayident")
     log.setLevel(logging.INFO)
     log.addHandler(MessageHandler())
@@ -46,6 +65,8 @@ def main() -> None:
     except MemoryError:
         tell("Error: There is not enough memory. Use fewer columns, or lower search_rows, --population or --workers.")
         sys.exit(_FAILED)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
     except OSError as error:
         tell(f"Error: {error}")
         sys.exit(_FAILED)

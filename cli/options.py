@@ -14,7 +14,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 Pick = Annotated[
     int | None, typer.Option(metavar="SIZE", help="Take the run's best model of at most this size, not the chosen one.")
 ]
-Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="CSV or Parquet files with the same columns.")]
+Data = Annotated[
+    list[Path],
+    typer.Argument(metavar="DATA...", help="Text, Excel, Parquet or Arrow files with the same columns, or -."),
+]
 Out = Annotated[Path | None, typer.Option(metavar="RUN", help="A new folder. Default: one under runs/.")]
 Deadline = Annotated[
     str | None,

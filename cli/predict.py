@@ -1,55 +1,34 @@
 """rayident predict"""
 
-import csv
-import math
-import re
-import sys
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 import typer
 
-from rayident.errors import InputError
-
-from .options import Pick
-from .terminal import tell
-
-_SPREADSHEET_FORMULA = re.compile(r"(?![+-]?[\d.]*$)[=+\-@]")
+from .models import ModelPath, OutFile, Rename, open_model, writing
+from .options import Pick, with_settings
 
 
+@with_settings
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run's folder, or a model.json.")],
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A file with the columns that the model needs.")],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
+    model: ModelPath,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A file with the columns that the model needs, or -.")],
+    out: OutFile = None,
     pick: Pick = None,
+    rename: Rename = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to carry along; '*' for all.")] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add a column for each class.")] = False,
+    initial: Annotated[
+        str | None, typer.Option(metavar="Y[,Y]", help="The target's values before a free run, oldest first.")
+    ] = None,
+    **options: Any,
 ) -> None:
-    """Write CSV with a prediction for each row of DATA."""
-    from rayident.runs.files import replacing
-    from rayident.runs.folder import files_of, load_model
+    """Write CSV with a prediction for each row of DATA.
 
-    if out and out.exists() and any(source.exists() and out.samefile(source) for source in (data, *files_of(model))):
-        raise InputError(f"{out} is an input of this command and would be lost. Give another --out.")
-    loaded = load_model(model, pick)
-    cells = [_to_cell(answer) for answer in loaded.predict(data).tolist()]
-    if out is None:
-        _write(cells, sys.stdout)
-    else:
-        try:
-            with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-                _write(cells, file)
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}.") from None
-    if loaded.history:
-        tell(f"The first {loaded.history:,} rows only serve as history for the lags. Their predictions are empty.")
-    if undefined := cells[loaded.history :].count(None):
-        tell(f"The formula is undefined on {undefined:,} of {len(cells):,} rows. Their predictions are empty.")
+    Example: rayident predict runs/plant new.csv --keep time --out predicted.csv
+    """
+    from rayident.models.streaming import write_predictions
 
-
-def _to_cell(answer: Any) -> Any:
-    if isinstance(answer, str):
-        return f"'{answer}" if _SPREADSHEET_FORMULA.match(answer) else answer
-    return None if isinstance(answer, float) and math.isnan(answer) else answer
-
-
-def _write(cells: list[Any], file: TextIO) -> None:
-    csv.writer(file, lineterminator="\n").writerows(zip(["prediction", *cells], strict=True))
+    loaded = open_model(model, pick, rename)
+    with writing(out, [model, data]) as file:
+        write_predictions(loaded, data, file, keep or (), probabilities, options | {"initial": initial})

@@ -1,40 +1,42 @@
 """rayident score"""
 
-from pathlib import Path
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 import typer
 
-from rayident.errors import InputError
+from .models import Formula, ModelAndData, Rename, Target, model_and_data
+from .options import AsJson, Pick, with_settings
 
-from .options import AsJson, Pick
 
-
+@with_settings
 def score(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="[MODEL] DATA", help="A run's folder or a model.json, and a data file.")
-    ],
-    formula: Annotated[str | None, typer.Option(metavar="TEXT", help="A typed formula, in place of MODEL.")] = None,
-    target: Annotated[
-        str | None, typer.Option("--target", "-t", metavar="NAME", help="The measured column. Default: the model's.")
+    paths: ModelAndData,
+    formula: Formula = None,
+    target: Target = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="month|NAME", help="Also for each month, or each value of a column.")
     ] = None,
     pick: Pick = None,
+    rename: Rename = None,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
-    """Print a model's errors on DATA."""
-    from rayident.models.model import Model
+    """Print a model's errors on DATA.
+
+    Example: rayident score runs/plant new.csv --by month
+    """
     from rayident.models.scores import ClassErrors
-    from rayident.runs.folder import load_model
 
     from .summary import print_classes, print_errors
 
-    if len(paths) != (2 if formula is None else 1) or (formula is not None and pick is not None):
-        raise InputError("Give MODEL and DATA, or else --formula and DATA without --pick.")
-    model = load_model(paths[0], pick) if formula is None else Model(formula=formula)
-    errors = model.score(paths[-1], target)
+    model, data = model_and_data(paths, formula, pick, rename)
+    groups = model.score_by(data, by, target, **options)
+    errors = groups.pop("")
     if as_json:
-        print(errors.model_dump_json(indent=2))
+        parts = {"by": {key: own.model_dump() for key, own in groups.items()}} if by else {}
+        print(json.dumps(errors.model_dump() | parts, indent=2))
         return
-    print_errors({paths[-1].name: errors})
+    print_errors({f"{by} {key}": own for key, own in groups.items()} | {"all rows" if by else data[0].name: errors})
     if isinstance(errors, ClassErrors):
         print_classes(errors, "in these rows")

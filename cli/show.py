@@ -13,7 +13,10 @@ def show(
     pick: Pick = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a run's models or inputs."""
+    """Print a run's models or inputs, also while it is going.
+
+    Example: rayident show runs/plant --pick 20
+    """
     from rayident.runs.folder import load_result
 
     from .summary import print_result

@@ -55,12 +55,16 @@ def print_model(model: Model, title: str) -> None:
     formulas = {f"{model.target} =": model.formula} if isinstance(model.formula, str) else model.formula
     for name, text in formulas.items():
         print(printable(f"  {name}{':' * bool(model.labels)} {text}"))
-    print(printable(f"It needs the columns: {', '.join(model.inputs) or 'none'}"), end="\n\n")
+    print(printable(f"It needs the columns: {', '.join(model.columns) or 'none'}"), end="\n\n")
 
 
 def print_errors(errors: Mapping[str, Errors]) -> None:
     rows = [["", *_figures(next(iter(errors.values())))]]
-    print_table(rows + [[name, *_figures(each).values()] for name, each in errors.items()])
+    for name, each in errors.items():
+        for own in filter(None, (each, getattr(each, "one_step", None))):
+            kind = getattr(own, "prediction", None)
+            rows.append([f"{name}, {kind}" if kind else name, *_figures(own).values()])
+    print_table(rows)
     for name, each in errors.items():
         if each.undefined_rows:
             print(f"  {name.strip()}: the formula is undefined on {each.undefined_rows:,} rows.")
@@ -100,7 +104,11 @@ def _print_formulas(result: Result, chosen: Model) -> None:
     )
     print_model(chosen, "Chosen model")
     _print_doubts(chosen, result.rivals)
-    rivals = {"linear model": result.linear, "commonest class": result.front[0] if chosen.labels else None}
+    rivals = {
+        "linear model": result.linear,
+        "last value": result.last_value,
+        "commonest class": result.front[0] if chosen.labels else None,
+    }
     _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model})
     if not result.rows.validation:
         print("No rows were kept for validation, so the model was chosen by its training error and its size.")
@@ -126,7 +134,8 @@ def _print_doubts(model: Model, rivals: list[Model]) -> None:
 def _print_front(front: list[Model], chosen: Model, measure: str | None) -> None:
     parts = _parts_of(chosen)
     measure = measure or next(iter(_figures(parts["train"])))
-    print(f"Models by size, with their {measure}. The chosen one has a star.")
+    kind = getattr(parts["train"], "prediction", None)
+    print(f"Models by size, with their {measure}{f' ({kind})' * bool(kind)}. The chosen one has a star.")
     rows = [["size", *parts, "inputs" if chosen.labels else "formula"]]
     for model in front:
         text = model.formula if isinstance(model.formula, str) else ", ".join(model.inputs)
@@ -142,7 +151,7 @@ def _print_errors_beside(model: Model, rivals: Mapping[str, Model]) -> None:
     parts, errors = _parts_of(model), {}
     for part, own in parts.items():
         errors[part + " (used to choose the model)" * (part == "validation")] = own
-        errors |= {f"  {name}, {part}": getattr(rival, part) for name, rival in rivals.items()}
+        errors |= {f"  {name}, {part}": own for name, rival in rivals.items() if (own := getattr(rival, part))}
     print_errors(errors)
     part, last = parts.popitem()
     if isinstance(last, ClassErrors):

@@ -110,7 +110,7 @@ def save(folder: Path, result: Result, history: History) -> None:
     import pyarrow.parquet
 
     if result.model:
-        _write(folder / MODEL, _to_json({"format": MODEL_FORMAT} | result.model.model_dump()))
+        _write(folder / MODEL, model_json(result.model))
     with replacing(folder / HISTORY) as draft:
         pyarrow.parquet.write_table(history.to_arrow(), draft)
     _write(folder / RESULT, result_json(result))
@@ -128,9 +128,13 @@ def finish(folder: Path, result: Result, history: History) -> None:
         ) from error
 
 
+def model_json(model: Model) -> str:
+    return _to_json({"format": MODEL_FORMAT} | model.model_dump())
+
+
 def result_json(result: Result) -> str:
     absent = (
-        {"model", "front", "rivals", "linear", "loss"}
+        {"model", "front", "rivals", "linear", "last_value", "loss"}
         if not result.model
         else set()
         if result.selection
@@ -155,7 +159,7 @@ def load_model(path: Path, pick: int | None = None) -> Model:
     """The model in a model.json, or that of a run."""
     if _is_run(path):
         return load_result(path).pick(pick)
-    model = _read(path, Model, MODEL_FORMAT)
+    model = _read(path / MODEL if path.is_dir() else path, Model, MODEL_FORMAT)
     if pick is not None:
         raise InputError(f"{path} holds a single model. For --pick, name the run's folder.")
     return model
@@ -168,7 +172,8 @@ def files_of(path: Path) -> list[Path]:
 
 
 def _is_run(path: Path) -> bool:
-    return path.is_dir() or path.name == RESULT
+    holds_only_a_model = (path / MODEL).exists() and not (path / SETTINGS).exists() and not (path / RESULT).exists()
+    return (path.is_dir() and not holds_only_a_model) or path.name == RESULT
 
 
 def _unusable(folder: Path, error: OSError) -> InputError:

@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     pressure: float
     best_error: float
     diversity: float
+    best_model: str = ""  # at the end of a window, for the island with the least error
 
 
 @dataclass
@@ -38,6 +39,12 @@ class History:
             triples = zip(self.epochs, self.epochs[1:], self.epochs[2:], strict=False)
             self.epochs[1:-1] = [triple[1] for triple in triples if self._is_kept(*triple)]
 
+    def name_the_best(self, text: str) -> None:
+        """Of the last epoch."""
+        entries = self.epochs[-1]
+        place = min(range(len(entries)), key=lambda index: entries[index].best_error)
+        entries[place] = entries[place]._replace(best_model=text)
+
     def to_arrow(self) -> pa.Table:
         entries, types = (
             [entry for epoch in self.epochs for entry in epoch],
@@ -52,4 +59,4 @@ class History:
     def _is_kept(self, before: list[Entry], entries: list[Entry], after: list[Entry]) -> bool:
         """The epochs on both sides of a shift always stay."""
         windows = {(epoch[0].stage, epoch[0].window_start, epoch[0].window_stop) for epoch in (before, entries, after)}
-        return len(windows) > 1 or entries[0].epoch % self.stride == 0
+        return len(windows) > 1 or any(entry.best_model for entry in entries) or entries[0].epoch % self.stride == 0

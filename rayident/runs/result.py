@@ -4,6 +4,7 @@ from rayident.errors import InputError
 from rayident.evolution.stopping import StopReason
 from rayident.models.model import Model
 from rayident.models.scores import Record
+from rayident.settings import Command
 
 RESULT_FORMAT = 1
 
@@ -38,6 +39,7 @@ class Inputs(Record):
 
 
 class Selection(Inputs):
+    columns: list[str]  # of the inputs
     criterion: str
     candidates: int
     error_without: dict[str, float]  # each of the inputs
@@ -51,6 +53,9 @@ class Selection(Inputs):
 class Result(Record):
     format: int = RESULT_FORMAT
     run: str | None = None
+    command: Command = "fit"
+    data: list[str] = []  # the files that were read
+    checksum: int = 0  # of the values in use
     stopped_by: StopReason | None  # None while the run is going
     finished: bool = True  # or else `resume` has a budget left to spend
     rows: RowCounts
@@ -60,6 +65,7 @@ class Result(Record):
     front: list[Model] = []  # smallest first; each fits the training rows better than the one before
     rivals: list[Model] = []  # on a small table, those of the front that the data cannot tell from the chosen one
     linear: Model | None = None
+    last_value: Model | None = None  # with lags of the target, the forecast that nothing changes
     loss: str = "squared"
 
     def pick(self, size: int | None = None) -> Model:
@@ -72,3 +78,8 @@ class Result(Record):
         if not (fitting := [model for model in self.front if model.size <= size]):
             raise InputError(f"No model has size {size} or less. The sizes are {[model.size for model in self.front]}.")
         return fitting[-1]
+
+    def _repr_html_(self) -> str:
+        from rayident.runs.pages import summary_html
+
+        return summary_html(self)

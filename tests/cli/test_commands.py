@@ -137,3 +137,66 @@ def test_a_terminal_gets_a_live_display(fitted, tmp_path):
                 shown += chunk
     os.close(screen)
     assert shown.count(b"pressure") > 1 and b"\x1b[2K" in shown
+
+
+def test_inspect_and_standard_input(tmp_path):
+    frame = pd.DataFrame(process()).assign(line="A", id=range(400))
+    frame.loc[100:159, "b"], frame.loc[:9, "c"] = 2.5, -999
+    text = frame.to_csv(index=False, sep=";", decimal=",")
+    facts = {
+        each["name"]: each
+        for each in json.loads(run("inspect", "-", "-t", "Y", "--json", input=text).stdout)["columns"]
+    }
+    assert [facts[name]["use"] for name in ("a", "y", "id")] == ["input", "target", "left out as a row counter"]
+    assert facts["a"]["median"] == pytest.approx(frame["a"].median()) and "-999 in 10 rows" in facts["c"]["remarks"][0]
+    assert "frozen at 2.5 for 60 rows from data row 101" in run("inspect", "-", input=text).stdout
+
+
+def test_predict_carries_columns_gives_probabilities_and_counts_rows_outside(tmp_path):
+    model = {"format": 1, "formula": {"no": "0", "=yes": "x"}, "labels": ["no", "=yes"], "ranges": {"x": [0, 1, 2]}}
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    (tmp_path / "d.csv").write_text('@id,new x\n007,1.50\n"=A1,B",3\n-5,\n')
+    outcome = run(
+        "predict", tmp_path / "model.json", tmp_path / "d.csv", "--keep", "*", "--probabilities", "--rename", "x=new x"
+    )
+    table = pd.read_csv(io.StringIO(outcome.stdout), dtype={"'@id": str, "new x": str}).fillna("")
+    assert table.iloc[:, :3].to_numpy().tolist() == [["007", "1.50", "'=yes"], ["'=A1,B", "3", "'=yes"], ["-5", "", ""]]
+    assert table["p(=yes)"][0] == pytest.approx(1 / (1 + np.exp(-1.5)))
+    assert "1 of 3 rows lie outside" in outcome.stderr and "1 of 3 rows lack" in outcome.stderr
+
+
+@pytest.mark.parametrize("formula", ["2*a + b", "a[t-2] + 0.5*y[t-1]"])
+def test_predict_goes_through_a_file_of_many_blocks(tmp_path, formula):
+    columns, model = process(250_000), rayident.Model(formula=formula, target="y")
+    (tmp_path / "model.json").write_text(json.dumps({"format": 1} | model.model_dump()))
+    run(
+        "predict",
+        tmp_path / "model.json",
+        write_csv(tmp_path / "d.csv", columns),
+        "--keep",
+        "c",
+        "--out",
+        tmp_path / "p.csv",
+    )
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "p.csv"), np.column_stack([columns["c"], model.predict(columns)]))
+
+
+def test_refit_saves_a_new_model_and_export_writes_it(fitted, tmp_path):
+    data, folder, _ = fitted
+    drifted = write_csv(tmp_path / "drifted.csv", process() | {"y": process()["y"] + 5})
+    printed = run("refit", folder, drifted, "--constants", "offset", cwd=tmp_path).stdout
+    assert "old, held-out rows" in printed and "new, held-out rows" in printed
+    (saved,) = (tmp_path / "runs").iterdir()
+    assert json.loads(run("score", saved, data, "--json").stdout)["bias"] == pytest.approx(5, abs=0.02)
+    assert "already exists" in run("refit", folder, drifted, "--out", saved / "model.json").stderr
+    exec(run("export", saved, "--to", "python").stdout, module := {})
+    np.testing.assert_allclose(module["predict"](process()), rayident.load(saved).predict(process()))
+
+
+def test_completion(fitted):
+    asking = os.environ | {
+        "_RAYIDENT_COMPLETE": "complete_bash",
+        "COMP_WORDS": "rayident fit --target-l",
+        "COMP_CWORD": "2",
+    }
+    assert run(env=asking).stdout.split() == ["--target-lags"]
