@@ -35,28 +35,40 @@ def run(tool, problem, seed):
 
 
 def describe(outcome):
-    return f"{outcome.train:.3g}", f"{outcome.test:.3g}", f"{outcome.size:.0f}", f"{outcome.seconds:.1f}"
+    return f"{outcome.train:.3g} / {outcome.test:.3g} / {outcome.size:.0f}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=2)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, nargs="+", default=[1, 2, 10, 60])
+    parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     problems = {name: problem for name, *problem in regression_sets()}
-    tools, seeds = [options.seconds, *SETUPS], range(1, options.seeds + 1)
+    tools, seeds = [*options.seconds, *SETUPS], range(1, options.seeds + 1)
     cases = [(tool, problem, seed) for problem in problems.values() for tool in tools for seed in seeds]
     outcomes = on_single_cores(run, cases, load_formula_kernels)
 
-    columns = ("training", "test", "size", "seconds")
-    print_header("set", *columns, "of which search", *(f"Operon {column}" for column in columns))
-    as_low = np.zeros(2, int)
+    print_header("training / test / size", "Operon, 10 s", *(f"{seconds:g} s" for seconds in options.seconds))
+    ours, theirs, blow_ups = [], [], 0
     for name in problems:
-        ours, *theirs = (Outcome(*np.median(list(itertools.islice(outcomes, len(seeds))), axis=0)) for _ in tools)
-        best = min(theirs)._replace(test=min(outcome.test for outcome in theirs))
-        as_low += np.less_equal(ours[:2], best[:2])
-        print_row(name, *describe(ours), f"{ours.search_seconds:.1f}", *describe(best))
-    print(f"\nErrors are 1 - R2. As low as Operon's: training on {as_low[0]}, test on {as_low[1]} of {len(problems)}.")
+        runs = np.reshape(list(itertools.islice(outcomes, len(tools) * len(seeds))), (len(tools), len(seeds), -1))
+        medians = [Outcome(*median) for median in np.median(runs, axis=1)]
+        ours.append(medians[: -len(SETUPS)])
+        theirs.append(min(medians[-len(SETUPS) :])._replace(test=min(own.test for own in medians[-len(SETUPS) :])))
+        blow_ups += (runs[: -len(SETUPS), :, 1] > 1).sum(axis=1) * (theirs[-1].test < 1)
+        print_row(name, *map(describe, (theirs[-1], *ours[-1])))
+    ours, theirs = np.moveaxis(ours, 2, 0), np.transpose(theirs)[:, :, None]
+    print_row("sets with a training error as low", "", *(ours[0] <= theirs[0]).sum(axis=0))
+    print_row("sets with a test error as low", "", *(ours[1] <= theirs[1]).sum(axis=0))
+    print_row(
+        "test error over Operon's, geometric mean", "", *np.exp(np.log(ours[1] / theirs[1]).mean(axis=0)).round(2)
+    )
+    print_row("median size", np.median(theirs[2]), *np.median(ours[2], axis=0))
+    print_row("runs with a test R² below 0", "", *blow_ups)
+    print_row("seconds of search", OPERON_SECONDS, *np.median(ours[3], axis=0).round(2))
+    print_row(
+        "seconds from the table to the model", np.median(theirs[4]).round(2), *np.median(ours[4], axis=0).round(2)
+    )
 
 
 if __name__ == "__main__":

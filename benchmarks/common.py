@@ -4,6 +4,7 @@ import contextlib
 import csv
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -102,7 +103,8 @@ def peak_megabytes(process):
     peak = 0
     while process.poll() is None:
         peak = max(peak, family_megabytes(process).total())
-        time.sleep(0.3)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.3)
     return peak
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from benchmarks.common import print_header, print_row, regression_sets
-from rayident.data.search_table import as_matrix, build_search_table
+from rayident.data.matrix import as_matrix
+from rayident.data.search_table import build_search_table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
 from rayident.models.heads import Regression

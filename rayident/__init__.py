@@ -7,17 +7,32 @@ from rayident.errors import InputError, Interrupted, RunError
 
 if TYPE_CHECKING:
     from rayident.models.model import Model
-    from rayident.pipeline import fit, resume, select
+    from rayident.pipeline import fit, report, resume, select
     from rayident.runs.folder import load
     from rayident.runs.result import Result
+    from rayident.settings import Settings
 
-__all__ = ["InputError", "Interrupted", "Model", "Result", "RunError", "fit", "load", "resume", "select"]
+__all__ = [
+    "InputError",
+    "Interrupted",
+    "Model",
+    "Result",
+    "RunError",
+    "Settings",
+    "fit",
+    "load",
+    "report",
+    "resume",
+    "select",
+]
 _HOMES = {
     "Model": "models.model",
     "Result": "runs.result",
     "fit": "pipeline",
     "select": "pipeline",
     "resume": "pipeline",
+    "report": "pipeline",
+    "Settings": "settings",
     "load": "runs.folder",
 }
 

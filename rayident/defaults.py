@@ -8,9 +8,9 @@ from rayident.data.dataset import Dataset
 from rayident.errors import InputError
 from rayident.settings import Command, Settings
 
-MOST_CANDIDATES_WITHOUT_SELECTION = 30
 _FEWEST_ROWS_FOR_WINDOWS = 2_000
 _LEAST_PARSIMONY = 0.0005
+_LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
 _FEW_ISLANDS, _ISLANDS_OF_A_WORKER = 8, 4
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
 # A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
@@ -38,11 +38,12 @@ def for_selection_in_a_fit(settings: Settings) -> Settings:
     return settings.model_copy(update=_FOR_SUBSETS | standard)
 
 
-def for_dataset(settings: Settings, dataset: Dataset) -> Settings:
-    rows, candidates = len(dataset.searched), dataset.candidates
+def for_dataset(dataset: Dataset) -> Settings:
+    settings, rows, candidates = dataset.settings, len(dataset.searched), dataset.candidates
     # Validation rows weed out what is too large. Without them, size must pay for itself as in a description length.
     parsimony = 0.25 / rows if len(dataset.judged) else math.log(rows) / (2 * rows)
-    settings = settings.resolve(parsimony=max(round(parsimony, 5), _LEAST_PARSIMONY))
+    least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if dataset.labels else _LEAST_PARSIMONY
+    settings = settings.resolve(parsimony=max(round(parsimony, 5), least))
     if len(dataset.train) + len(dataset.validation) < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
     if settings.criterion == "paper" and not dataset.labels and not dataset.searched.target.all():
@@ -50,15 +51,12 @@ def for_dataset(settings: Settings, dataset: Dataset) -> Settings:
             f"The target {dataset.target!r} is 0 in some rows, where the paper's percentage error is undefined. "
             "Use --criterion cv."
         )
-    wants_selection = (
-        len(candidates.variables) > MOST_CANDIDATES_WITHOUT_SELECTION or settings.require or settings.max_inputs
-    )
     found = {
         "task": dataset.task,
         "inputs": (*candidates.columns,),
         "exclude": () if candidates.columns else ("*",),
         "require": (*candidates.required,),
-        "select": settings.select if settings.select != "auto" else "on" if wants_selection else "off",
+        "target_file": settings.target_file and str(Path(settings.target_file).absolute()),
         "test": str(Path(settings.test).absolute()) if isinstance(settings.test, str) else settings.test,
     }
     return settings.model_copy(update=found)
@@ -72,10 +70,10 @@ def for_machine(settings: Settings, cpus: int) -> Settings:
     # A long run has islands to spare for nodes that join, and evens out their speeds.
     each = max(math.ceil(wanted / workers), _ISLANDS_OF_A_WORKER if settings.has_budget and seconds >= 600 else 1)
     settings = settings.resolve(
-        islands=workers * each, population=max(100 if seconds < 8 else 200, 2 * settings.elites)
+        islands=workers * each, population=max(50 if seconds < 8 else 100 if seconds < 30 else 200, 2 * settings.elites)
     )
     if settings.islands <= _FEW_ISLANDS:
         return settings
     # The first of many islands passes a limit early, and good genomes would take too long to go round a large ring.
     quorum = math.ceil(settings.islands / _FEW_ISLANDS)
-    return settings.resolve(shift_quorum=quorum, topology="random", migration_interval=3)
+    return settings.resolve(shift_quorum=quorum, topology="random")

@@ -1,7 +1,8 @@
 """The errors that users see. Each message names the cause and what to do about it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _MOST_NAMES_SHOWN = 30
@@ -9,6 +10,10 @@ _MOST_NAMES_SHOWN = 30
 
 class InputError(ValueError):
     """The data, a formula or a setting cannot be used."""
+
+
+class MissingExtra(InputError, ImportError):
+    pass
 
 
 class RunError(RuntimeError):
@@ -33,6 +38,17 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any, signal: int, run: Any) -> None:
         super().__init__("The search was interrupted. The `result` of this exception has its models.")
         self.result, self.signal, self.run = result, signal, run
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"This needs the package {error.name}, which comes with the extra {extra!r}. Install it with: "
+            f"pip install 'rayident[{extra}]', or in a checkout: pip install '.[{extra}]'"
+        ) from None
 
 
 def listing(names: Iterable[object]) -> str:

@@ -8,23 +8,25 @@ from typing import Any
 import numpy as np
 
 from rayident.data.dataset import Dataset
-from rayident.data.search_table import SearchTable, as_matrix, build_search_table
-from rayident.data.statistics import RowWeights
+from rayident.data.matrix import as_matrix
 from rayident.evolution.archipelago import Archipelago
 from rayident.evolution.population import Population
+from rayident.evolution.windows import Window
 from rayident.expression.parsing import parse
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.printing import to_text
-from rayident.expression.simplifying import simplify
-from rayident.expression.tree import Tree, Variable, size
+from rayident.expression.simplifying import simplify, unclipped
+from rayident.expression.tree import Signal, Tree, Variable, is_indicator, size
 from rayident.expression.tree import variables as variables_of
 from rayident.formula_islands import formula_islands
 from rayident.law_search import LawSearch
-from rayident.models.choice import choose
-from rayident.models.finishing import Candidate, Finisher
+from rayident.models.choice import best_of, choose, front_of
+from rayident.models.finishing import Candidate
 from rayident.problems.formulas.problem import Brief, rules_of
 from rayident.problems.formulas.starts import to_genome
+from rayident.rounds import plan_rounds
 from rayident.search import Found, Stage, Supervisor
+from rayident.state import Kept
 
 _MOST_MODELS, _MODELS_IN_A_PREVIEW = 24, 8
 _LEAST_GAIN = 0.01  # in error, for a larger model to be worth listing
@@ -32,80 +34,95 @@ _STEPS_FOR_A_START = 200
 _SKETCH_ROWS = 2_000
 _SHARE_BEFORE_TIMING_THE_FINISH = 0.3
 _LARGEST_SHARE_FOR_THE_FINISH = 0.5
-_SHARES_FOR_PILOTS = (0.15, 0.4)  # of the budget, by which they must end
 
 log = logging.getLogger(__name__)
 
 
 class FormulaSearch:
     def __init__(self, dataset: Dataset, variables: Sequence[Variable], supervisor: Supervisor) -> None:
-        self.supervisor, self.inputs, self.finisher = supervisor, variables, Finisher(dataset, supervisor.settings)
-        room = max(supervisor.settings.max_size - self.finisher.constraints.size_of_clipping, 5)
-        self.settings = supervisor.settings.model_copy(update={"max_size": room})
-        self.table = self._build_table(dataset.searched.weights)
-        self.laws = LawSearch(supervisor, self.finisher, variables)
-        self.typed = [
-            self.finisher.finish_typed(parse(text), _STEPS_FOR_A_START)
-            for text in self.settings.start
-            if not dataset.labels
-        ]
+        self.supervisor, self.state, self.inputs = supervisor, supervisor.state, variables
+        self.rounds = plan_rounds(dataset, variables, supervisor.settings)
+        self.finisher = finisher = self.rounds.finisher
+        self.laws = LawSearch(supervisor, finisher, variables)
+        starts = [] if dataset.labels else supervisor.settings.start
+        self.typed = [finisher.finish_typed(parse(text), _STEPS_FOR_A_START) for text in starts]
+        self.table = self.rounds.build(0, None)
 
     def run(self, found: Found) -> Found:
         """Add the models to what was found before. Without inputs, the only model is a constant."""
-        supervisor, pilots = self.supervisor, self.supervisor.state.pilots
-        linear = self.finisher.linear(self.table.variables, self._correlations())
-        found = found | {"loss": self.settings.loss, "linear": linear and self.finisher.model(linear)}
+        supervisor, state, finisher = self.supervisor, self.state, self.finisher
+        linear = finisher.linear(self.table.variables, self._correlations())
+        found = found | {"loss": finisher.settings.loss, "linear": linear and finisher.model(linear)}
+        if finisher.dataset.feedback:
+            last_value: list[Tree] = [Signal(finisher.dataset.target, 1)]
+            found["last_value"] = finisher.model(Candidate(last_value, last_value, 0, 0), is_a_forecast=True)
         if not self.inputs:
-            return found | choose(self.finisher, self.typed, polishes=True)._asdict()
-        if self.settings.loss == "robust" and linear:
-            # The search only knows least squares, so each of its rounds is weighted by the best model of the last.
-            pilots[:] = pilots or [to_text(linear.trees[0])]
-            while len(pilots) <= len(_SHARES_FOR_PILOTS):
-                outcome = self._search(found, _SHARES_FOR_PILOTS[len(pilots) - 1])
-                if supervisor.halted_by:
+            return found | choose(finisher, self.typed, polishes=True)._asdict()
+        while True:
+            share = self.rounds.shares[state.round]
+            if state.voyage or share == 1 or supervisor.share_spent() < share:  # or else others have used its time
+                pilot = parse(state.pilot) if state.pilot else self.rounds.first_pilot(linear)
+                if outcome := self._search(found, pilot, share):
                     return outcome
-                pilots.append(outcome["model"].formula)
-                supervisor.end_voyage()
-                supervisor.checkpoint()
-        return self._search(found, 1.0)
+            state.round += 1
+            supervisor.checkpoint()
 
-    def _search(self, found: Found, share: float) -> Found:
-        supervisor, pilots = self.supervisor, [parse(text) for text in self.supervisor.state.pilots]
-        if pilots:
-            self.table = self._build_table(self.finisher.weights_near(pilots[-1], self.finisher.dataset.searched))
-        brief = self._brief(pilots[-1:])
+    def _search(self, found: Found, pilot: Tree | None, share: float) -> Found | None:
+        """None if another round is to follow."""
+        supervisor, settings = self.supervisor, self.rounds.settings_of(self.state.round)
+        with supervisor.timing():
+            if pilot is not None:
+                self.table = self.rounds.build(self.state.round, pilot)
+            brief = self._brief([pilot] if self.state.pilot else [])
         while True:
             self.laws.run()
-            with formula_islands(supervisor, self.table, brief, self.settings, share, spends_it=share == 1) as islands:
+            with formula_islands(supervisor, self.table, brief, settings, share) as islands:
                 stage = Stage("formulas", self._describe, lambda islands: found | self._preview(islands))
                 barriers = supervisor.follow(stage, islands)
                 while not (supervisor.halted_by or self.laws.is_due(islands)) and next(barriers, False):
-                    self._reserve_time(islands)
+                    if share == 1:
+                        self._reserve_time(islands)
                 if not supervisor.halted_by and self.laws.is_due(islands):
                     self.laws.begin(islands, self._finish(islands.voyage.leader.best, 1)[0])
                     continue
-                candidates = self._finish(islands.harvest(islands.all_rows), _MOST_MODELS)
-                choice = choose(self.finisher, [*self.typed, *self.laws.candidates(), *candidates], polishes=True)
+                if share < 1 and not supervisor.halted_by:
+                    self._end_round(islands)
+                    return None
+                most = _MOST_MODELS if len(self.rounds.shares) == 1 else self.rounds.models_of_a_round
+                choice = choose(self.finisher, self._candidates(islands, islands.all_rows, most), polishes=True)
                 return found | choice._asdict() | {"stopped_by": islands.voyage.stopped_by}
 
-    def _build_table(self, weights: RowWeights) -> SearchTable:
-        searched = self.finisher.dataset.searched
-        return build_search_table(searched, self.inputs, self.finisher.head.search_targets(searched.target), weights)
+    def _end_round(self, islands: Archipelago) -> None:
+        front = front_of(self.finisher, self._candidates(islands, islands.all_rows, self.rounds.models_of_a_round))
+        self.state.kept = [*map(Kept.of, front)]
+        self.state.pilot = to_text(best_of(self.finisher, front).draft[0])
+        self.supervisor.end_voyage()
 
-    def _brief(self, pilots: list[Tree]) -> Brief:
-        sizes = [size(variable) for variable in self.table.variables]
-        starts = [each.draft[0] for each in self.typed if each] or [*map(parse, self.settings.start)]
-        genomes = [to_genome(tree, self.table.variables, rules_of(sizes, self.settings)) for tree in starts + pilots]
+    def _candidates(self, islands: Archipelago, window: Window, most: int) -> list[Candidate | None]:
+        return [
+            *self.typed,
+            *(each.candidate() for each in self.state.kept),
+            *self._finish(islands.harvest(window), most),
+        ]
+
+    def _brief(self, pilots: list[Any]) -> Brief:
+        inputs, settings = self.table.variables, self.rounds.settings_of(self.state.round)
+        brief = self.rounds.brief(
+            Brief([*map(size, inputs)], self.finisher.constraints.directions(self.inputs), [*map(is_indicator, inputs)])
+        )
+        starts = [each.draft[0] for each in self.typed if each] or [*map(parse, settings.start)]
+        earlier = [parse(each.draft) for each in self.state.kept] if pilots else []
+        rules = rules_of(brief, settings)
+        genomes = [to_genome(unclipped(tree), inputs, rules) for tree in starts + pilots + earlier]
         if any(genome is None and variables_of(tree) for genome, tree in zip(genomes, starts, strict=False)):
             log.warning(
                 "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
             )
-        usable = [genome for genome in genomes if genome is not None]
-        return Brief(sizes, self.finisher.constraints.directions(self.inputs), usable)
+        return brief._replace(starts=[genome for genome in genomes if genome is not None])
 
     def _preview(self, islands: Archipelago) -> Found:
-        candidates = self._finish(islands.harvest(islands.window), _MODELS_IN_A_PREVIEW)
-        return choose(self.finisher, [*self.typed, *self.laws.candidates(), *candidates], polishes=False)._asdict()
+        candidates = self._candidates(islands, islands.window, _MODELS_IN_A_PREVIEW)
+        return choose(self.finisher, candidates, polishes=False)._asdict()
 
     def _finish(self, front: Population, most: int) -> list[Candidate | None]:
         return [self.finisher.finish(self._terms(genome)) for genome in _thinned(front, most).genomes]
@@ -113,10 +130,10 @@ class FormulaSearch:
     def _terms(self, genome: Nodes) -> list[Tree]:
         return unflatten(genome, self.table.variables)
 
-    def _describe(self, best: Population) -> str:
-        terms = self._terms(best.genomes[0])
-        sketch = self.finisher.sketch(terms, _SKETCH_ROWS)
-        return str(sketch.formula) if sketch else "terms " + ", ".join(to_text(simplify(term)) for term in terms)
+    def _describe(self, best: Population, window: Window) -> str:
+        terms, searched = self._terms(best.genomes[0]), self.finisher.dataset.searched
+        sketch = self.finisher.sketch(terms, searched.at(searched.rows[slice(*window)]).thinned(_SKETCH_ROWS))
+        return sketch or "terms " + ", ".join(to_text(simplify(term)) for term in terms)
 
     def _reserve_time(self, islands: Archipelago) -> None:
         """Finish the leader once on trial, to learn how early the search must stop."""
@@ -125,26 +142,31 @@ class FormulaSearch:
             started = time.monotonic()
             if candidate := self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
                 self.finisher.model(candidate)
-                needed = 0.8 * _MOST_MODELS * (time.monotonic() - started)  # most models are smaller than the leader
+                needed = _MOST_MODELS * (time.monotonic() - started)  # smaller models leave time for polishing
                 budget.reserved_seconds = min(needed, _LARGEST_SHARE_FOR_THE_FINISH * limit)
 
     def _correlations(self) -> Any:
         """How well each input alone fits the targets, up to a common factor."""
-        inputs, targets = np.split(as_matrix(self.table.arrow)[:-1, : self.table.rows], [len(self.inputs)])
+        outputs = len(self.finisher.head.search_targets(self.finisher.known.target[:1]))
+        columns = as_matrix(self.table.arrow)[: len(self.inputs) + outputs, : self.table.rows]
+        inputs, targets = np.split(columns, [len(self.inputs)])
         return np.array(
             [np.square(targets @ (column - column.mean())).sum() / (column.var() or 1) for column in inputs]
         )
 
 
 def _thinned(front: Population, most: int) -> Population:
-    """The best model, and those on the way to it that are a step better than the one before."""
-    levels = -np.log(front.errors)
-    step = max((levels[-1] - levels[0]) / (4 * most), _LEAST_GAIN)
-    while True:
-        kept = [0]
-        for index in range(1, len(front)):
-            if levels[index] > levels[kept[-1]] + step or index == len(front) - 1:
-                kept.append(index)
-        if len(kept) <= most:
-            return front[np.array(kept)]
-        step *= 1.2
+    """Its ends, and the knees between them: those that save most error for their size."""
+    sizes, levels, kept = front.sizes, np.log(front.errors), np.arange(len(front))
+    while len(kept) > 2:
+        before, own, after = kept[:-2], kept[1:-1], kept[2:]
+        place = (sizes[own] - sizes[before]) / (sizes[after] - sizes[before])
+        gains, below_the_line = (
+            levels[before] - levels[own],
+            levels[before] + place * (levels[after] - levels[before]) - levels[own],
+        )
+        worth = np.where(gains < _LEAST_GAIN, gains - 1, np.maximum(below_the_line, 0) + 0.1 * gains)
+        if len(kept) <= most and worth.min() > 0:
+            break
+        kept = np.delete(kept, 1 + worth.argmin())
+    return front[kept]

@@ -10,8 +10,8 @@ import pyarrow as pa
 from rayident import defaults
 from rayident.compiled.cache import compile_once
 from rayident.data.dataset import Dataset
+from rayident.data.matrix import as_matrix, table_shape
 from rayident.data.sample import Sample
-from rayident.data.search_table import as_matrix, table_shape
 from rayident.data.selection_table import SelectionTable, build_selection_table
 from rayident.evolution.archipelago import Archipelago
 from rayident.evolution.duplicates import find_duplicates
@@ -127,7 +127,7 @@ class InputSearch:
         budget, voyage = self.supervisor.embark(self.settings, shares, self.is_alone)
         islands = Archipelago(workers, budget, rows_for_islands(self.layout), InputProblem.exact_error, voyage)
         stage = Stage(
-            "inputs", lambda best: self._describe(to_subset(best.genomes[0])), lambda _: self._preview(workers)
+            "inputs", lambda best, _: self._describe(to_subset(best.genomes[0])), lambda _: self._preview(workers)
         )
         for _ in self.supervisor.follow(stage, islands):
             pass
@@ -167,6 +167,7 @@ class InputSearch:
 
         return Selection(
             **dict(listed([findings.chosen])[0]),
+            columns=[*dict.fromkeys(column_of(self.variables[index]) for index in findings.chosen)],
             criterion=self.settings.criterion,
             candidates=len(self.variables),
             error_without={

@@ -16,7 +16,8 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.parsing import parse
 from rayident.expression.postfix import unflatten
 from rayident.expression.printing import to_text
-from rayident.expression.tree import Tree, Variable, size, variables
+from rayident.expression.simplifying import summands
+from rayident.expression.tree import Tree, Variable, depth, is_indicator, size, variables
 from rayident.formula_islands import formula_islands
 from rayident.models.finishing import Candidate, Finisher, terms_on
 from rayident.models.heads import Regression
@@ -25,9 +26,9 @@ from rayident.problems.formulas.problem import Brief, FormulaProblem
 from rayident.problems.formulas.symmetries import reduce_inputs
 from rayident.problems.formulas.views import View, powers_to_try
 from rayident.search import Stage, Supervisor
-from rayident.state import Detour, Law
+from rayident.state import Detour, Kept
 
-_CLOSE_FIT = 0.01  # of the variance
+_CLOSE_FIT = 0.025  # of the variance
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.5  # of the main search's budget, between which it may be parked
 _SHARE_OF_THE_REST = 0.6  # leaves enough for an epoch that the main search has ordered ahead
 _SECONDS_FOR_ALL_VIEWS = 10  # a shorter run needs its time for the main search
@@ -48,10 +49,14 @@ class LawSearch:
         self._inputs = inputs
         self.supervisor, self.finisher, self.state = supervisor, finisher, supervisor.state
         searched, settings = finisher.dataset.searched, supervisor.settings
-        self.sample = searched.at(searched.rows[:: -(-len(searched) // _ROWS)])
+        self.sample = searched.thinned(_ROWS)
         smooth = tuple(name for name in settings.operators if name not in _KINKED)
         is_plain = settings.loss != "robust" and not (
-            finisher.dataset.labels or settings.increasing or settings.decreasing
+            finisher.dataset.labels
+            or settings.increasing
+            or settings.decreasing
+            or finisher.dataset.feedback
+            or any(map(is_indicator, inputs))
         )
         self._is_wanted = settings.laws and not settings.nesting and is_plain and {"mul", "div"} <= set(smooth)
         limits = {
@@ -98,10 +103,6 @@ class LawSearch:
         supervisor.take_up(detour.parked)
         detour.parked = None
 
-    def candidates(self) -> list[Candidate]:
-        laws = self.state.detour.laws if self.state.detour else []
-        return [Candidate([parse(law.draft)], [parse(law.final)], law.residual, law.miss) for law in laws]
-
     def _view(self, detour: Detour, way: str, power: int) -> View:
         surrogate = parse(detour.surrogate)
         if way == "whole" or not variables(surrogate):
@@ -125,18 +126,21 @@ class LawSearch:
             self.settings.model_copy(update=changes),
             build_search_table(self.sample, view.inputs, target[None], weights),
         )
-        brief, stage = Brief([size(each) for each in table.variables]), Stage("laws", lambda _: _describe(view), None)
-        with formula_islands(self.supervisor, table, brief, settings, share, spends_it=True) as islands:
+        brief, stage = (
+            Brief([size(each) for each in table.variables], caution=0),
+            Stage("laws", lambda *_: _describe(view), None),
+        )
+        with formula_islands(self.supervisor, table, brief, settings, share) as islands:
             for _ in self.supervisor.follow(stage, islands):
                 pass
-            known = len(detour.laws)
+            known = len(self.state.kept)
             for genome in islands.harvest(islands.all_rows).genomes[-_MODELS_OF_A_VIEW:]:
                 terms, values = terms_on(unflatten(genome, table.variables), self.sample)
                 if np.isfinite(values).all():
                     (intercept,), (slopes,) = Regression().fit(Basis(values, weights), target)
                     with np.errstate(all="ignore"):
                         self._offer(detour, view.formula(float(intercept), slopes.tolist(), terms, self.sample))
-        if _has_a_law(islands) and len(detour.laws) > known:
+        if _has_a_law(islands) and len(self.state.kept) > known:
             detour.parked.stopped_by = "exact"
 
     def _offer(self, detour: Detour, formula: Tree) -> None:
@@ -145,12 +149,13 @@ class LawSearch:
         scale = spread(sample.target, sample.weights)
         miss = finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
         is_close = (miss / scale) ** 2 < max(_FAR_BEHIND * detour.error, _CLOSE_FIT if len(sample) < _FEW_ROWS else 0)
-        if not is_close or finisher.cost([formula]) > self.supervisor.settings.max_size:
+        limits, levels = self.supervisor.settings, max(map(depth, summands(formula)), default=0)
+        if not is_close or finisher.cost([formula]) > limits.max_size or levels > limits.max_depth:
             return
         if found := finisher.finish_typed(formula, _STEPS):
-            detour.laws.append(Law(to_text(found.draft[0]), to_text(found.trees[0]), found.residual, found.miss))
+            self.state.kept.append(Kept.of(found))
             if (error := float(found.residual / scale) ** 2) < detour.error:
-                detour.surrogate, detour.error = detour.laws[-1].draft, max(error, FormulaProblem.exact_error)
+                detour.surrogate, detour.error = self.state.kept[-1].draft, max(error, FormulaProblem.exact_error)
 
 
 def _has_a_law(islands: Archipelago) -> bool:

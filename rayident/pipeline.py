@@ -1,4 +1,4 @@
-"""`fit`, `select` and `resume` as programs call them."""
+"""`fit`, `select`, `resume` and `report` as programs call them."""
 
 import os
 from pathlib import Path
@@ -26,9 +26,9 @@ def fit(
 ) -> Result:
     """Find formulas that predict the column `target`.
 
-    `data` is a path, an Arrow table, a pandas or Polars frame or a dict of columns, or a list of those. The keywords
-    are the settings' names, and win over the file `config`. A run's folder is written only to `out`. `watch` is called
-    with a `Progress` between epochs. `deadline` is a `datetime`, or what the option takes.
+    `data` is a path, an Arrow table, a pandas or Polars frame, an array or a dict of columns, or a list of those.
+    The keywords are the settings' names, and win over the file `config`. A run's folder is written only to `out`.
+    `watch` is called with a `Progress` between epochs. `deadline` is a `datetime`, or what the option takes.
     """
     return start("fit", data, read_settings({"target": target, **settings}, config), out, watch, deadline)
 
@@ -57,6 +57,13 @@ def start(
     from rayident.running import run  # loads Numba, which bad input should not wait for
 
     return run(plan, Path(out) if out else None, watch, moment)
+
+
+def report(run: PathName, data: Any = None) -> str:
+    """The HTML page about a run. `data` is only for tables that have moved, or that came from memory."""
+    from rayident.reports import page
+
+    return page.report(Path(run), data)
 
 
 def resume(

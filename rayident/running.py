@@ -6,16 +6,20 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from rayident import defaults, formula_islands, formula_search, input_search
+from rayident import defaults, formula_search, input_search
+from rayident.data.dataset import Dataset
 from rayident.engines.engine import check_room, open_engine
 from rayident.errors import Interrupted, RunError, WorkersJoined, WorkersLost
 from rayident.expression.calculus import load_calculus
 from rayident.expression.evaluation import load_interpreter
+from rayident.expression.feedback import load_simulator
 from rayident.expression.parsing import parse
+from rayident.expression.tree import Variable, column_of
 from rayident.expression.tree import variables as variables_of
 from rayident.interrupts import Interrupts
 from rayident.keeper import Keeper
-from rayident.plan import Plan
+from rayident.plan import Plan, count_rows
+from rayident.problems.formulas import host as formula_host
 from rayident.progress import Watcher
 from rayident.runs import folder
 from rayident.runs.result import Result
@@ -24,6 +28,7 @@ from rayident.state import RunState
 
 _MOST_LOSSES_IN_A_ROW = 5
 _SECONDS_TO_RECOVER = 15
+_SHARE_OF_ROWS_TO_KEEP = 0.8
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +40,11 @@ def run(
     if plan.selects:
         input_search.load_kernels()
     if plan.command == "fit":
-        formula_islands.load_kernels()
+        formula_host.load_kernels()
         load_interpreter()
         load_calculus()
+        if plan.dataset.feedback:
+            load_simulator()
     interrupts = Interrupts(deadline)
     # With one BLAS thread, rounding does not depend on the number of CPUs.
     with (
@@ -92,17 +99,37 @@ def _persist(plan: Plan, state: RunState, surroundings: Surroundings) -> tuple[S
 
 
 def _search(plan: Plan, supervisor: Supervisor) -> Found:
-    state, variables = supervisor.state, plan.dataset.candidates.variables
+    state, dataset = supervisor.state, plan.dataset
     found: Found = {}
-    if plan.selects:
-        selected = state.selected or input_search.InputSearch(plan.dataset, supervisor).run()
-        found = {"stopped_by": selected.stopped_by, "selection": selected.selection}
-        if plan.command == "select" or supervisor.halted_by:
-            return found
-        if not state.selected:
-            state.selected, state.selecting = selected, None
-            supervisor.end_voyage()
-            supervisor.checkpoint()
-        wanted = {variables[index] for index in selected.useful} | {*variables_of(*map(parse, plan.settings.start))}
-        variables = [variable for variable in variables if variable in wanted]
-    return formula_search.FormulaSearch(plan.dataset, variables, supervisor).run(found)
+    if not plan.selects:
+        return formula_search.FormulaSearch(dataset, dataset.candidates.variables, supervisor).run(found)
+    offered = dataset.without_feedback() if plan.command == "fit" else dataset
+    selected = state.selected or input_search.InputSearch(offered, supervisor).run()
+    found = {"stopped_by": selected.stopped_by, "selection": selected.selection}
+    if plan.command == "select" or supervisor.halted_by:
+        return found
+    if not state.selected:
+        state.selected, state.selecting = selected, None
+        supervisor.end_voyage()
+        supervisor.checkpoint()
+    dataset, variables = _narrowed(
+        plan, [offered.candidates.variables[index] for index in selected.useful], selected.selection.inputs
+    )
+    supervisor.rows = count_rows(dataset)
+    return formula_search.FormulaSearch(dataset, variables, supervisor).run(found)
+
+
+def _narrowed(plan: Plan, useful: list[Variable], chosen: list[str]) -> tuple[Dataset, list[Variable]]:
+    """The candidates for formulas, and the rows that have them. Only the chosen ones may cost many rows."""
+    dataset, rows = plan.dataset, plan.dataset.searched.rows
+    if len(dataset.table.complete(useful, rows)) < _SHARE_OF_ROWS_TO_KEEP * len(rows):
+        useful = [variable for variable in useful if str(variable) in chosen]
+    wanted = {*useful, *variables_of(*map(parse, plan.settings.start))}
+    columns = {column_of(variable) for variable in wanted}
+    variables = [
+        variable
+        for variable in dataset.candidates.variables
+        # Feedback changes which lags are needed, so then the selection only settles the columns.
+        if (column_of(variable) in {*columns, dataset.target} if dataset.feedback else variable in wanted)
+    ]
+    return dataset.complete_for([each for each in variables if column_of(each) != dataset.target]), variables

@@ -17,6 +17,7 @@ from rayident.evolution.archipelago import Archipelago, Voyage
 from rayident.evolution.budget import Budget
 from rayident.evolution.population import Population
 from rayident.evolution.stopping import StopReason
+from rayident.evolution.windows import Window
 from rayident.interrupts import Interrupts
 from rayident.keeper import Keeper
 from rayident.progress import Progress, Watcher
@@ -43,14 +44,14 @@ class Surroundings(NamedTuple):
 
 class Stage(NamedTuple):
     name: str
-    describe: Callable[[Population], str]
+    describe: Callable[[Population, Window], str]
     preview: Callable[[Archipelago], Found] | None  # quick, and without any effect on the search
 
 
 class Supervisor:
     def __init__(self, state: RunState, surroundings: Surroundings) -> None:
         self.state, self.settings = state, state.settings
-        self.engine, self._keeper, self._interrupts, self._watch, self._rows = surroundings
+        self.engine, self._keeper, self._interrupts, self._watch, self.rows = surroundings
         self.halted_by: StopReason | None = None  # before the search's own end
         self._running_since: float | None = None
         self._last_barrier = self._next_preview = state.seconds
@@ -107,8 +108,15 @@ class Supervisor:
 
     def follow(self, stage: Stage, islands: Archipelago) -> Iterator[bool]:
         """Search until the end or a halt, and yield at each barrier."""
+        voyage, history, window = islands.voyage, self.state.history, islands.window
+        leader = voyage.leader if voyage.reports else None
         for _ in islands.search():
-            self.state.history.add(self._entries(stage.name, islands))
+            if leader and window != islands.window:
+                history.name_the_best(stage.describe(leader.best, window))
+            leader, window = voyage.leader, islands.window
+            history.add(self._entries(stage.name, islands))
+            if voyage.stopped_by:
+                history.name_the_best(stage.describe(leader.best, window))
             if self._watch:
                 self._watch(self._progress(stage, islands))
             self._at_barrier(islands, stage.preview and functools.partial(stage.preview, islands))
@@ -148,7 +156,13 @@ class Supervisor:
         )
         halt: Found = {"stopped_by": self.halted_by, "finished": False} if self.halted_by else {}
         return Result(
-            run=str(self._keeper.out) if self._keeper.out else None, rows=self._rows, search=facts, **found | halt
+            run=str(self._keeper.out) if self._keeper.out else None,
+            command=self.state.command,
+            data=self.state.sources,
+            checksum=sum(self.state.checksums.values()),
+            rows=self.rows,
+            search=facts,
+            **found | halt,
         )
 
     def _at_barrier(self, islands: Archipelago | None, preview: Callable[[], Found] | None) -> None:
@@ -204,7 +218,7 @@ class Supervisor:
             seconds_left=self._seconds_left(
                 expected if islands.budget.is_to_be_spent or self.settings.generations else None
             ),
-            describe_best=lambda: stage.describe(leader.best),
+            describe_best=lambda: stage.describe(leader.best, islands.window),
             window=islands.window,
             rows=islands.all_rows.rows,
             evaluations=evaluations,

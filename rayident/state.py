@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from rayident.evolution.archipelago import Voyage
 from rayident.evolution.stopping import StopReason
+from rayident.expression.parsing import parse
+from rayident.expression.printing import to_text
+from rayident.models.finishing import Candidate
 from rayident.problems.inputs.host import Scored
 from rayident.problems.inputs.stepwise import Trail
 from rayident.runs.history import History
@@ -26,13 +29,21 @@ class Selected(NamedTuple):
     useful: list[int]  # the candidates for formulas
 
 
-class Law(NamedTuple):
-    """A finished candidate, with its formulas as text."""
+class Kept(NamedTuple):
+    """A finished candidate of an earlier search, with its formulas as text."""
 
     draft: str
     final: str
     residual: float
     miss: float
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> "Kept":
+        return cls(to_text(candidate.draft[0]), to_text(candidate.trees[0]), candidate.residual, candidate.miss)
+
+    def candidate(self) -> Candidate:
+        draft = [parse(self.draft)]
+        return Candidate(draft, draft if self.final == self.draft else [parse(self.final)], self.residual, self.miss)
 
 
 @dataclass
@@ -43,7 +54,6 @@ class Detour:
     share: float  # of the run's budget that was spent then
     seconds: float
     views_done: int = 0
-    laws: list[Law] = field(default_factory=list)
 
 
 @dataclass
@@ -58,6 +68,8 @@ class RunState:
     history: History = field(default_factory=History)
     selecting: Selecting | None = None
     selected: Selected | None = None  # once a fit has gone on to its formulas
-    pilots: list[str] = field(default_factory=list)  # the formulas that have told the robust loss its outliers
+    round: int = 0
+    pilot: str | None = None  # the best formula of the rounds before
+    kept: list[Kept] = field(default_factory=list)
     detour: Detour | None = None
     voyage: Voyage | None = None

@@ -9,8 +9,9 @@ from rayident.data.names import match_columns
 from rayident.errors import InputError, listing, suggestion
 from rayident.expression.parsing import parse
 from rayident.expression.tree import Call, column_of, variables, walk
+from rayident.options import NO_BOUNDS
 from rayident.runs.folder import load_model
-from rayident.settings import NO_BOUNDS, Settings
+from rayident.settings import Settings
 
 
 def resolve_steering(settings: Settings, dataset: Dataset) -> Settings:

@@ -19,7 +19,7 @@ def lint(planted=None):
         for name, line in (planted or {}).items():
             with (package / name).open("a") as file:
                 file.write(f"\n{line}\n")
-        command = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--config", ROOT / "pyproject.toml"]
+        command = [Path(sys.executable).with_name("lint-imports"), "--no-cache", ROOT / "pyproject.toml"]
         return subprocess.run(command, cwd=folder, env=os.environ | {"COLUMNS": "200"}, capture_output=True, text=True)
 
 

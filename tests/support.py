@@ -24,6 +24,14 @@ def by_numpy(text, columns):
         return np.broadcast_to(eval(text, columns | NUMPY_FUNCTIONS | {"col": columns.__getitem__}), rows).astype(float)
 
 
+def by_loop(text, columns, start, target="y"):
+    """A free run from the row `start` on."""
+    fed, outputs = np.array(columns[target], float), np.full(len(columns[target]), np.nan)
+    for t in range(start, len(fed)):
+        fed[t] = outputs[t] = eval(text, columns | NUMPY_FUNCTIONS | {"mean": np.mean, target: fed, "t": t})
+    return outputs
+
+
 def process(rows=400, noise=0.05, seed=0):
     rng = np.random.default_rng(seed)
     a, b, c = rng.uniform(1, 4, (3, rows))

@@ -1,5 +1,6 @@
 """What every engine offers, and the choice between them."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
@@ -57,7 +58,9 @@ def open_engine(settings: Settings, interrupts: Interrupts) -> Iterator[Engine]:
         from rayident.engines.ray.nodes import Nodes
 
         engine = RayEngine(Nodes(is_private), settings.workers, Waiter(settings.worker_timeout, interrupts), interrupts)
+        gc.freeze()  # the reports of many islands would set off a walk over all imported modules in every epoch
         try:
             yield engine
         finally:
+            gc.unfreeze()
             engine.dismiss()

@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rayident.compiled import functions
-from rayident.compiled.blocks import BLOCK_ROWS, address, aligned_zeros, keep_first, like_first, repeat, store, traced
+from rayident.compiled.blocks import (
+    BLOCK_ROWS,
+    address,
+    aligned_zeros,
+    keep_first,
+    like_first,
+    repeat,
+    store,
+    total,
+    traced,
+)
 from rayident.compiled.cache import integer, kernel, routine
 from rayident.compiled.lanes import INT64, Lanes, read, write
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
@@ -135,6 +145,15 @@ def run(machine: Machine, count: int, start: int, stop: int, out: NDArray[Any]) 
         if stop - row < BLOCK_ROWS:
             register = keep_first(register, stop - row)
         store(out, row - start, register)
+
+
+@routine
+def run_row(machine: Machine, count: int, row: int) -> float:
+    """The same steps with a register of one lane, for rows that depend on the ones before."""
+    register = repeat(machine.scratch[0], 1)
+    for index in range(count):
+        register = _execute(register, machine.steps, index, row * machine.scratch.itemsize)
+    return total(register)
 
 
 @kernel

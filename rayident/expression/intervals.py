@@ -20,7 +20,7 @@ from rayident.expression.postfix import ARITY, CONSTANT, FIRST_OPERATOR, VARIABL
 _IS_PERIODIC = np.array([False] * FIRST_OPERATOR + [operator.is_periodic for operator in OPERATORS])
 _QUARTER_TURN = math.pi / 2
 _MOST_COMBINATIONS = 128
-_RANGE_MARGIN = 0.1
+_RANGE_MARGIN, CAUTIOUS_MARGIN = 0.1, 0.3  # of the inputs' ranges: for naming a pole, and for avoiding one
 _STEEPEST = 1e4  # only tan, beside a pole that rounding has missed, turns a small argument into more
 
 
@@ -36,12 +36,17 @@ def new_ranges(inputs: NDArray[np.float64], most_nodes: int, precision: DTypeLik
     return Ranges(inputs, np.zeros((most_nodes, 2)), step, aligned_zeros((len(step), _MOST_COMBINATIONS), precision))
 
 
-def widened(ends: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(input, low and high) with a margin, which never gives an input a sign that it has not had."""
+def widened(
+    ends: NDArray[np.float64], share: float = _RANGE_MARGIN, may_cross_zero: bool = False
+) -> NDArray[np.float64]:
+    """(input, low and high) with a margin. An input that ends at zero is never taken beyond it."""
     low, high = ends.T
-    margin = _RANGE_MARGIN * (high - low)
-    below = np.where(low >= 0, np.minimum(margin, low / 2), margin)
-    above = np.where(high <= 0, np.minimum(margin, -high / 2), margin)
+    margin = share * (high - low)
+    if may_cross_zero:
+        return np.column_stack([low - margin * (low != 0), high + margin * (high != 0)])
+    with np.errstate(all="ignore"):  # towards zero, the margin is the same share of the range of the logarithm
+        below = np.where(low >= 0, np.fmin(margin, low * (1 - (low / high) ** share)), margin)
+        above = np.where(high <= 0, np.fmin(margin, high * ((high / low) ** share - 1)), margin)
     return np.column_stack([low - below, high + above])
 
 

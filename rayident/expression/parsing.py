@@ -4,10 +4,11 @@ import ast
 import math
 import re
 import warnings
+from dataclasses import replace
 
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import OPERATORS, PLACEHOLDERS
-from rayident.expression.tree import Call, Free, Tree, lagged, size
+from rayident.expression.tree import Call, Free, Signal, Tree, Variable, as_signal, call, lagged, size
 
 MOST_CHARACTERS = 100_000
 LARGEST_SIZE = 5_000
@@ -17,6 +18,13 @@ _TOO_DEEP = f"The formula is nested more than {DEEPEST_NESTING} levels deep. Sho
 
 
 def parse(text: str) -> Tree:
+    tree = _to_tree(syntax_of(text))
+    if size(tree) > LARGEST_SIZE:
+        raise InputError(f"The formula has size {size(tree):,}, and the limit is {LARGEST_SIZE:,}.")
+    return tree
+
+
+def syntax_of(text: str) -> ast.expr:
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"The formula has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}.")
     try:
@@ -30,10 +38,7 @@ def parse(text: str) -> Tree:
         ) from None
     if _depth(syntax) > DEEPEST_NESTING:
         raise InputError(_TOO_DEEP)
-    tree = _to_tree(syntax)
-    if size(tree) > LARGEST_SIZE:
-        raise InputError(f"The formula has size {size(tree):,}, and the limit is {LARGEST_SIZE:,}.")
-    return tree
+    return syntax
 
 
 def _depth(syntax: ast.AST) -> int:
@@ -60,6 +65,15 @@ def _to_tree(syntax: ast.expr) -> Tree:
         case ast.Subscript(value=column, slice=when) if isinstance(name := _to_tree(column), str):
             if steps := re.fullmatch(r"t(?: - (\d{1,9}))?", ast.unparse(when)):
                 return lagged(name, int(steps[1] or 0))
+        case ast.Call(func=ast.Name(id="mean"), args=[ast.Subscript(value=column, slice=when)], keywords=[]):
+            ends = re.fullmatch(r"t - (\d{1,9}):t(?: (- \d{1,9}|\+ 1))?", ast.unparse(when))
+            span = int(ends[1]) + int((ends[2] or "0").replace(" ", "")) if ends else 0
+            if ends and span > 0 and isinstance(name := _to_tree(column), str):
+                return Signal(name, int(ends[1]), span)
+        case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() as kind], comparators=[ast.Constant(value=str(level))]):
+            if isinstance(source := _to_tree(left), Variable) and size(source) == 1:
+                indicator = replace(as_signal(source), level=level)
+                return indicator if isinstance(kind, ast.Eq) else call("sub", 1.0, indicator)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
             return _to_tree(operand)
     for operator in OPERATORS:
@@ -90,6 +104,8 @@ def _complaint(syntax: ast.expr) -> str:
     match syntax:
         case ast.Call(func=ast.Name(id="col")):
             return "In a formula, col takes one column name in quotes, as in col('flow rate')."
+        case ast.Call(func=ast.Name(id="mean")):
+            return "In a formula, mean takes earlier rows of one column, as in mean(u[t-30:t])."
         case ast.Call(func=ast.Name(id="fit")):
             return "In a formula, fit takes the constant's starting value, as in fit(1.5)."
         case ast.Call(func=ast.Name(id=name)) if name in FUNCTIONS:

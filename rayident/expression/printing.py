@@ -5,10 +5,11 @@ import keyword
 import math
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import replace
 
 from rayident.expression.operators import PLACEHOLDERS
 from rayident.expression.parsing import FUNCTIONS
-from rayident.expression.tree import Call, Lag, Tree
+from rayident.expression.tree import Call, Signal, Tree
 
 _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(6)
 _INFIX: dict[type, tuple[str, int]] = {
@@ -24,7 +25,7 @@ _INFIX: dict[type, tuple[str, int]] = {
     ast.Eq: (" == ", _COMPARISON),
     ast.NotEq: (" != ", _COMPARISON),
 }
-_RESERVED = {*FUNCTIONS, *keyword.kwlist, "pi", "col", "__debug__"}
+_RESERVED = {*FUNCTIONS, *keyword.kwlist, "pi", "col", "mean", "__debug__"}
 
 _Phrase = tuple[str, int]  # text, and how tightly it binds
 
@@ -36,8 +37,8 @@ def to_text(tree: Tree) -> str:
 def _phrase(tree: Tree) -> _Phrase:
     if isinstance(tree, Call):
         return _fill(tree.operator.pattern, dict(zip(PLACEHOLDERS, map(_phrase, tree.arguments), strict=False)))
-    if isinstance(tree, Lag):
-        return str(Lag(to_text(tree.column), tree.steps)), _ATOM
+    if isinstance(tree, Signal):
+        return str(replace(tree, column=to_text(tree.column))), _ATOM
     if isinstance(tree, str):
         # Python folds identifiers to their NFKC form, which would turn the micro sign into another letter.
         bare = tree.isidentifier() and tree not in _RESERVED and unicodedata.is_normalized("NFKC", tree)

@@ -1,8 +1,8 @@
-"""Rewrite formulas so that they read well. No rewrite makes a formula larger."""
+"""Rewrite formulas so that they read well. `simplify` never makes one larger."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -63,6 +63,51 @@ def essence(term: Tree) -> Product:
             if not isinstance(inner, Variable):  # a column's own offset may be all that keeps its digits
                 return essence(inner)
     return product
+
+
+def expanded(tree: Tree, most_terms: int) -> Tree | None:
+    """With products of sums multiplied out and like terms gathered, which may make it larger."""
+
+    def terms(part: Tree) -> list[Tree]:
+        match part:
+            case Call(operator, (left, right)) if operator.name in _SIGNS:
+                return [*terms(left), *(call("mul", float(_SIGNS[operator.name]), each) for each in terms(right))]
+            case Call(operator, (left, right)) if operator.name == "div":
+                return [call("div", each, right) for each in terms(left)]
+            case Call(operator, arguments) if operator.name in ("mul", "square", "neg"):
+                first, second = terms(arguments[0]), [-1.0] if operator.name == "neg" else terms(arguments[-1])
+                if len(first) * len(second) <= most_terms:
+                    return [call("mul", a, b) for a in first for b in second]
+        return [part]
+
+    factors: dict[Product, float] = {Product((), ()): 0.0}
+    for factor, product in map(_factorise, terms(tree)):
+        key = Product(*((*sorted(side, key=repr),) for side in product))
+        factors[key] = factors.get(key, 0.0) + factor
+    intercept = factors.pop(Product((), ()))
+    return weighted_sum(intercept, [*factors.values()], [*factors]) if len(factors) <= most_terms else None
+
+
+def without_a_branch(tree: Tree) -> Iterator[Tree]:
+    """Each formula that has, in the place of one min, max or where, one of the values that it chooses from."""
+    if isinstance(tree, Call):
+        if tree.operator.name in ("min", "max", "where"):
+            yield from (branch for branch in tree.arguments[-2:] if not isinstance(branch, float))
+        for place, argument in enumerate(tree.arguments):
+            for other in without_a_branch(argument):
+                yield Call(tree.operator, (*tree.arguments[:place], other, *tree.arguments[place + 1 :]))
+
+
+def distinct_terms(found: Iterable[Tree]) -> list[Product]:
+    return list(dict.fromkeys(essence(simplify(term)) for term in found))
+
+
+def unclipped(tree: Tree) -> Tree:
+    """Without the outermost limits."""
+    match tree:
+        case Call(operator, (inner, float())) if operator.name in ("min", "max"):
+            return unclipped(inner)
+    return tree
 
 
 def summands(tree: Tree) -> list[Tree]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from rayident.expression.operators import BY_NAME, Operator
@@ -16,35 +16,55 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Lag:
-    """A column's value so many rows earlier."""
+class Signal:
+    """What a formula reads from a column other than its present value: a lag, a moving average or an indicator."""
 
     column: str
-    steps: int
+    steps: int = 0  # back to the oldest row that it reads
+    span: int = 1  # the mean of so many rows from there on
+    level: str | None = None  # 1 where the column has this text, and 0 elsewhere
 
     def __str__(self) -> str:
-        return f"{self.column}[t-{self.steps}]"
+        if self.span > 1:
+            stop = self.steps - self.span
+            return f"mean({self.column}[t-{self.steps}:t{f'{-stop:+}' * bool(stop)}])"
+        reading = f"{self.column}[t-{self.steps}]" if self.steps else self.column
+        return reading if self.level is None else f"({reading} == {self.level!r})"
 
 
 class Free(float):
     """A constant that is to be fitted."""
 
 
-Variable: TypeAlias = str | Lag  # a string is a column's name
+Variable: TypeAlias = str | Signal  # a string is a column's name
 Tree: TypeAlias = Call | Variable | float
 
 
 def lagged(column: str, steps: int) -> Variable:
-    return Lag(column, steps) if steps else column
+    return Signal(column, steps) if steps else column
+
+
+def as_signal(variable: Variable) -> Signal:
+    return variable if isinstance(variable, Signal) else Signal(variable)
 
 
 def column_of(variable: Variable) -> str:
-    return variable.column if isinstance(variable, Lag) else variable
+    return variable.column if isinstance(variable, Signal) else variable
+
+
+def is_indicator(tree: Tree) -> bool:
+    return isinstance(tree, Signal) and tree.level is not None
 
 
 def history_of(variables: Iterable[Variable]) -> int:
     """How many earlier rows they need."""
-    return max((variable.steps for variable in variables if isinstance(variable, Lag)), default=0)
+    return max((variable.steps for variable in variables if isinstance(variable, Signal)), default=0)
+
+
+def reach_of(variables: list[Variable], horizon: int) -> list[Variable]:
+    """What they read over so many steps: the same, and the stretch of rows that the earlier steps add."""
+    signals = (as_signal(each) for each in variables if horizon > 1)
+    return variables + [replace(each, steps=each.steps + horizon - 1, span=horizon) for each in signals]
 
 
 def call(name: str, *arguments: Tree) -> Call:
@@ -53,17 +73,23 @@ def call(name: str, *arguments: Tree) -> Call:
 
 def walk(tree: Tree) -> Iterator[Tree]:
     """All subtrees, each after its arguments."""
-    if isinstance(tree, Call):
-        for argument in tree.arguments:
-            yield from walk(argument)
-    yield tree
+    waiting, backwards = [tree], []
+    while waiting:
+        backwards.append(node := waiting.pop())
+        if isinstance(node, Call):
+            waiting += node.arguments
+    return reversed(backwards)
 
 
 def size(tree: Tree, costs: Mapping[str, int] = {}) -> int:
     """The operators, constants and variables in its text, where some operators may cost more."""
-    return sum(
-        costs.get(node.operator.name, node.operator.size) if isinstance(node, Call) else 1 for node in walk(tree)
-    )
+    if isinstance(tree, Call):
+        return costs.get(tree.operator.name, tree.operator.size) + sum(size(part, costs) for part in tree.arguments)
+    return 1 + (tree.span > 1) + 2 * is_indicator(tree) if isinstance(tree, Signal) else 1
+
+
+def depth(tree: Tree) -> int:
+    return 1 + max(map(depth, tree.arguments)) if isinstance(tree, Call) else 1
 
 
 def with_leaves(tree: Tree, change: Callable[[Variable | float], Tree]) -> Tree:

@@ -5,19 +5,12 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rayident.models.finishing import MOST_ROWS_OF_A_SMALL_TABLE, Candidate, Finisher
+from rayident.models.finishing import Candidate, Finisher
 from rayident.models.model import Model
 
-_LEAST_COST_OF_SIZE = 0.0001
 _ROUNDING = 1e-7  # of the constant model's error; below it, the smaller model wins
 _TELLING_EVIDENCE = 6.0  # in the units of chi squared: odds of 20 to 1
 _MOST_RIVALS = 3
-
-
-class Entry(NamedTuple):
-    candidate: Candidate
-    cost: int
-    model: Model
 
 
 class Choice(NamedTuple):
@@ -27,40 +20,46 @@ class Choice(NamedTuple):
 
 
 def choose(finisher: Finisher, candidates: Iterable[Candidate | None], polishes: bool) -> Choice:
-    constant, data = finisher.finish([]), finisher.dataset
-    rows, floor = len(data.searched), max(_ROUNDING * constant.residual if constant else 0, sys.float_info.min)
-    front = _front(finisher, [constant, *candidates], floor)
-    cost_of_size = max(1 / rows, _LEAST_COST_OF_SIZE) if len(data.judged) else finisher.settings.parsimony
-
-    def badness(entry: Entry) -> float:
-        return math.log(entry.candidate.miss + floor) + cost_of_size * entry.cost
-
-    chosen, *others = sorted(front, key=badness)
-    is_small = len(finisher.known) <= MOST_ROWS_OF_A_SMALL_TABLE
-    rivals = [
-        other for other in others if is_small and 2 * rows * (badness(other) - badness(chosen)) < _TELLING_EVIDENCE
-    ]
-    model = finisher.model(finisher.polished(chosen.candidate), names_poles=True) if polishes else chosen.model
-    if not _is_defined(model):
-        model = chosen.model
+    finished = ((candidate, finisher.model(candidate)) for candidate in front_of(finisher, candidates))
+    front = [(_badness(finisher, candidate), candidate, model) for candidate, model in finished if _is_defined(model)]
+    place = min(range(len(front)), key=lambda index: front[index][0])
+    least, chosen, plain = front[place]
+    model = finisher.model(finisher.polished(chosen), names_poles=True) if polishes else plain
+    model = model if _is_defined(model) else plain
+    doubt = _TELLING_EVIDENCE / (2 * len(finisher.dataset.searched)) * finisher.is_small
+    others = sorted(front[:place] + front[place + 1 :], key=lambda entry: entry[0])
     # Polishing may have changed its size.
-    place = front.index(chosen)
-    smaller = [entry.model for entry in front[:place] if entry.model.size < model.size]
-    larger = [entry.model for entry in front[place + 1 :] if entry.model.size > model.size]
-    return Choice(model, [*smaller, model, *larger], [rival.model for rival in rivals[:_MOST_RIVALS]])
+    smaller = [other for *_, other in front[:place] if other.size < model.size]
+    larger = [other for *_, other in front[place + 1 :] if other.size > model.size]
+    rivals = [other for badness, _, other in others[:_MOST_RIVALS] if badness - least < doubt]
+    return Choice(model, [*smaller, model, *larger], rivals)
 
 
-def _front(finisher: Finisher, candidates: Iterable[Candidate | None], floor: float) -> list[Entry]:
-    costed = [(finisher.cost(each.trees), each) for each in candidates if each]
-    front: list[Entry] = []
-    for cost, candidate in sorted(costed, key=lambda pair: (pair[0], pair[1].residual)):
-        if front and candidate.residual >= front[-1].candidate.residual - floor:
-            continue
-        if finisher.constraints.keeps_directions(candidate.trees[0]) and _is_defined(
-            model := finisher.model(candidate)
-        ):
-            front.append(Entry(candidate, cost, model))
+def best_of(finisher: Finisher, front: list[Candidate]) -> Candidate:
+    return min(front, key=lambda candidate: _badness(finisher, candidate))
+
+
+def front_of(finisher: Finisher, candidates: Iterable[Candidate | None]) -> list[Candidate]:
+    """From the constant on, those that fit the training rows better than all smaller ones, and the best of all."""
+    allowed = (
+        each
+        for each in (finisher.constant, *candidates)
+        if each and finisher.constraints.keeps_directions(each.trees[0])
+    )
+    ranked = sorted(allowed, key=lambda each: (finisher.cost(each.trees), each.residual))
+    best, front = best_of(finisher, ranked), ranked[:1]
+    for candidate in ranked[1:]:
+        if candidate is best or candidate.residual < front[-1].residual - _floor(finisher):
+            front.append(candidate)
     return front
+
+
+def _floor(finisher: Finisher) -> float:
+    return max(_ROUNDING * finisher.constant.residual if finisher.constant else 0, sys.float_info.min)
+
+
+def _badness(finisher: Finisher, candidate: Candidate) -> float:
+    return math.log(candidate.miss + _floor(finisher)) + finisher.cost_of_size * finisher.cost(candidate.trees)
 
 
 def _is_defined(model: Model) -> bool:

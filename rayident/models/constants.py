@@ -1,5 +1,6 @@
 """Fit the constants inside a formula in float64, and say how well the data determine them."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from rayident.data.sample import Sample
 from rayident.data.statistics import RowWeights, root_mean_square
 from rayident.expression.calculus import derivative_by
 from rayident.expression.evaluation import evaluate_flat
-from rayident.expression.postfix import flatten
+from rayident.expression.postfix import Nodes, flatten
 from rayident.expression.tree import Free, Tree, variables, walk, with_leaves
 from rayident.models.linear import Matrix
 
@@ -25,35 +26,61 @@ class Estimate(NamedTuple):
     standard_errors: Matrix  # inf for a constant that others can make up for
 
 
+class Response(NamedTuple):
+    """A formula on the rows of a sample. The functions see changes to its nodes."""
+
+    nodes: Nodes
+    outputs: Callable[[], Matrix]
+    slopes: Callable[[Sequence[int]], Matrix]  # by the constants at these places, as (constant, row)
+
+
+def respond(tree: Tree, sample: Sample) -> Response:
+    names = variables(tree)
+    nodes, inputs = flatten(tree, names, np.float64), [sample[name] for name in names]
+    return Response(
+        nodes,
+        lambda: evaluate_flat([nodes], inputs, len(sample))[0],
+        lambda places: partials(nodes, places, inputs, len(sample)),
+    )
+
+
+def partials(nodes: Nodes, places: Sequence[int], inputs: Sequence[Matrix], rows: int) -> Matrix:
+    """By the leaves at these places, and 0 where there is none."""
+    slopes = evaluate_flat([derivative_by(nodes, place) for place in places], inputs, rows)
+    slopes[~np.isfinite(slopes)] = 0
+    return slopes
+
+
+def free_places(tree: Tree) -> list[int]:
+    return [place for place, node in enumerate(walk(tree)) if isinstance(node, Free)]
+
+
 class Fitter:
-    def __init__(self, sample: Sample, weights: RowWeights) -> None:
-        self.sample, self.rows, self._target = sample, len(sample), sample.target
+    def __init__(
+        self, sample: Sample, weights: RowWeights, response: Callable[[Tree, Sample], Response] = respond
+    ) -> None:
+        self.sample, self.rows, self._target, self._respond = sample, len(sample), sample.target, response
         roots = np.ones(self.rows) if weights is None else np.sqrt(weights / weights.mean())
         self._unit = float(root_mean_square(self._target * roots))
         self._scales = roots / self._unit
 
     def fit(self, tree: Tree, most_steps: int) -> Estimate | None:
         """Only the `Free` constants move. None if the formula is undefined on a row."""
-        names = variables(tree)
-        nodes, inputs = flatten(tree, names, np.float64), [self.sample[name] for name in names]
-        places = [place for place, node in enumerate(walk(tree)) if isinstance(node, Free)]
+        response, places = self._respond(tree, self.sample), free_places(tree)
 
         def misses(values: Matrix) -> Matrix:
-            nodes["value"][places] = values
-            return (evaluate_flat([nodes], inputs, self.rows)[0] - self._target) * self._scales
+            response.nodes["value"][places] = values
+            return (response.outputs() - self._target) * self._scales
 
         def slopes(values: Matrix) -> Matrix:
-            nodes["value"][places] = values
-            derivatives = evaluate_flat([derivative_by(nodes, place) for place in places], inputs, self.rows)
-            return np.nan_to_num(derivatives * self._scales, posinf=0, neginf=0).T
+            response.nodes["value"][places] = values
+            return (response.slopes(places) * self._scales).T
 
         with np.errstate(all="ignore"):
-            values = nodes["value"][places]
+            values = response.nodes["value"][places]
             if not np.isfinite(np.square(misses(values)).sum()):
                 return None
-            if places and most_steps:
-                limits = {"max_nfev": most_steps, "ftol": 1e-9, "xtol": 1e-14, "gtol": None}
-                values = least_squares(misses, values, slopes, x_scale="jac", **limits).x
+            values = descend(misses, slopes, values, most_steps)
             miss, jacobian = max(float(root_mean_square(misses(values))), _ROUNDING), slopes(values)
             effects = root_mean_square(jacobian.T)
             errors = miss * _leverages(jacobian / np.where(effects, effects, 1)) / effects
@@ -61,16 +88,30 @@ class Fitter:
         return Estimate(with_values(tree, values), values, miss * self._unit, effects * self._unit, errors)
 
 
+def descend(
+    misses: Callable[[Matrix], Matrix], slopes: Callable[[Matrix], Matrix], start: Matrix, most_steps: int
+) -> Matrix:
+    if not (len(start) and most_steps):
+        return start
+    limits = {"max_nfev": most_steps, "ftol": 1e-9, "xtol": 1e-14, "gtol": None}
+    return least_squares(misses, start, slopes, x_scale="jac", **limits).x
+
+
 def with_values(tree: Tree, values: Matrix) -> Tree:
     remaining = iter(values.tolist())
     return with_leaves(tree, lambda leaf: Free(next(remaining)) if isinstance(leaf, Free) else leaf)
+
+
+def freed(tree: Tree, plain: Sequence[float] | set[float] = ()) -> Tree:
+    """With all constants free but for those of these magnitudes."""
+    return with_leaves(tree, lambda leaf: Free(leaf) if isinstance(leaf, float) and abs(leaf) not in plain else leaf)
 
 
 def _leverages(jacobian: Matrix) -> Matrix:
     """The roots of the diagonal of the inverse of JᵀJ."""
     if not jacobian.size:
         return np.zeros(0)
-    _, singular, directions = np.linalg.svd(jacobian, full_matrices=False)
+    _, singular, directions = np.linalg.svd(np.linalg.qr(jacobian, "r"), full_matrices=False)
     least = _LEAST_SINGULAR_VALUE * max(singular[0], 1)
     is_loose = (np.abs(directions[singular < least]) > 1e-4).any(axis=0)
     return np.where(

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rayident.data.dataset import Dataset
 from rayident.expression.calculus import Box, Enclosure, poles
-from rayident.expression.intervals import widened
+from rayident.expression.intervals import CAUTIOUS_MARGIN, widened
 from rayident.expression.tree import Tree, Variable, call, column_of, variables
 from rayident.settings import Settings
 
@@ -49,14 +50,18 @@ class Constraints:
             tree = call("min", tree, self.high)
         return tree
 
-    def poles(self, tree: Tree) -> list[Tree]:
+    def poles(self, tree: Tree, may_cross_zero: bool = False) -> list[Tree]:
         """Also those a little outside the ranges."""
         box = self._box(tree)
-        ends = widened(np.array([*box.values()]).reshape(-1, 2)).tolist()
-        return poles(tree, dict(zip(box, ends, strict=True)))
+        ends = np.array([*box.values()]).reshape(-1, 2)
+        ends = widened(ends, CAUTIOUS_MARGIN, may_cross_zero=True) if may_cross_zero else widened(ends)
+        return poles(tree, dict(zip(box, map(tuple, ends), strict=True)))
+
+    def _values(self, name: Variable) -> NDArray[np.float64]:
+        return self._rows.target if column_of(name) == self._rows.table.target else self._rows[name]
 
     def _box(self, tree: Tree) -> Box:
         for name in variables(tree):
             if name not in self._ranges:
-                self._ranges[name] = (values := self._rows[name]).min(), values.max()
+                self._ranges[name] = np.nanmin(values := self._values(name)), np.nanmax(values)
         return {name: self._ranges[name] for name in variables(tree)}

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from rayident.data.sample import Sample
 from rayident.data.statistics import RowWeights
 from rayident.expression.evaluation import evaluate
 from rayident.expression.printing import to_text
-from rayident.expression.simplifying import Product, essence, simplify, weighted_sum
+from rayident.expression.simplifying import Product, distinct_terms, weighted_sum
 from rayident.expression.tree import Tree, size
 from rayident.models.constants import Fitter
 from rayident.models.constraints import Constraints
@@ -20,11 +21,13 @@ from rayident.models.heads import Head, Regression, RobustRegression, Softmax, T
 from rayident.models.linear import Basis, Coefficients, Matrix
 from rayident.models.model import Constant, Model
 from rayident.models.polishing import polish
+from rayident.models.provenance import Provenance
+from rayident.models.scoring import errors_on
 from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
-MOST_ROWS_OF_A_SMALL_TABLE = 1_000
-_TRUST_IN_VALIDATION = 0.632  # as in the .632 bootstrap: the steadier training error gets the rest
+_MOST_ROWS_OF_A_SMALL_TABLE = 1_000
+_ROWS_TO_POLISH_ON = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +42,29 @@ class Candidate:
 
 
 class Finisher:
+    trust = 0.6  # in the validation error; the steadier training error gets the rest
+
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset, self.settings, self.constraints = dataset, settings, Constraints(dataset, settings)
         classifier = Softmax if settings.classifier == "softmax" else Thresholds
         regression = RobustRegression if settings.loss == "robust" else Regression
         self.head: Head = classifier(len(dataset.labels)) if dataset.labels else regression()
         self.known = dataset.searched.at(np.append(dataset.searched.rows, dataset.judged.rows))
+        self.is_small = len(self.known) <= _MOST_ROWS_OF_A_SMALL_TABLE
+        self.cost_of_size = (  # on the logarithm of the error
+            max(0.75 / len(dataset.searched), settings.parsimony / 2) if len(dataset.judged) else settings.parsimony
+        )
+        self._provenance = Provenance(
+            dataset.train.at(np.append(dataset.train.rows, dataset.validation.rows)), dataset.target
+        )
+
+    @cached_property
+    def constant(self) -> Candidate | None:
+        return self.finish([])
+
+    @property
+    def size_of_clipping(self) -> int:
+        return self.constraints.size_of_clipping
 
     def finish(self, found: Iterable[Tree]) -> Candidate | None:
         """None if a term is undefined on a training or validation row."""
@@ -56,9 +76,8 @@ class Finisher:
         with np.errstate(over="ignore", invalid="ignore"):
             outputs = draft.apply(values)
             if len(judged):
-                sureness = self.head.confidence(outputs[:, len(trained) :], judged.target, judged.weights)
-                final = self.head.fit(Basis(values, self.known.weights), self.known.target)
-                final = final if sureness == 1 else final.times(sureness)
+                basis = Basis(values, self.known.weights)
+                final = self.head.fit_again(basis, self.known.target, outputs[:, len(trained) :])
         return self._judged(_sums(draft, terms), _sums(final, terms), outputs)
 
     def finish_typed(self, tree: Tree, most_steps: int) -> Candidate | None:
@@ -79,7 +98,7 @@ class Finisher:
             return candidate
         (tree,), constraints = candidate.trees, self.constraints
         try:
-            estimate = polish(tree, Fitter(self.known, self.weights_near(tree, self.known)))
+            estimate = polish(tree, self.fitter_for_polishing(tree))
         except (ArithmeticError, ValueError) as error:
             log.debug("The formula stays unpolished: %s", error)
             return candidate
@@ -91,8 +110,11 @@ class Finisher:
         constants = [
             Constant(value=value, standard_error=error if math.isfinite(error) else None) for value, error in pairs
         ]
-        is_small = len(self.known) <= MOST_ROWS_OF_A_SMALL_TABLE
-        return replace(candidate, trees=[estimate.tree], constants=tuple(constants * is_small))
+        return replace(candidate, trees=[estimate.tree], constants=tuple(constants * self.is_small))
+
+    def fitter_for_polishing(self, tree: Tree) -> Fitter:
+        sample = self.known.thinned(_ROWS_TO_POLISH_ON)
+        return Fitter(sample, self.weights_near(tree, sample))
 
     def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
         return self.head.reweigh(evaluate([tree], sample, len(sample)), sample.target, sample.weights)
@@ -100,12 +122,15 @@ class Finisher:
     def cost(self, trees: Sequence[Tree]) -> int:
         return max(size(self.constraints.clipped(tree), self.settings.costs) for tree in trees)
 
-    def model(self, candidate: Candidate, names_poles: bool = False) -> Model:
-        """With its errors on all rows."""
-        data = self.dataset
-        draft, model = self._bare(candidate.draft), self._bare(candidate.trees)
-        parts = {"train": (model, data.train), "validation": (draft, data.validation), "test": (model, data.test)}
-        errors = {name: own.errors_on(rows, data.labels) for name, (own, rows) in parts.items() if len(rows)}
+    def model(self, candidate: Candidate, names_poles: bool = False, is_a_forecast: bool = False) -> Model:
+        """With its errors on all rows. A forecast is never run freely."""
+        data, horizon = self.dataset, self.settings.horizon or (1 if is_a_forecast else None)
+        model, parts = self._bare(candidate.trees), {"train": data.train, "test": data.test}
+        if candidate.draft is candidate.trees:
+            errors = errors_on(model, parts | {"validation": data.validation}, data.labels, horizon)
+        else:
+            errors = errors_on(model, parts, data.labels, horizon)
+            errors |= errors_on(self._bare(candidate.draft), {"validation": data.validation}, data.labels, horizon)
         poles = (to_text(part) for tree in candidate.trees if names_poles for part in self.constraints.poles(tree))
         return model.model_copy(update=errors | {"constants": [*candidate.constants], "poles": [*dict.fromkeys(poles)]})
 
@@ -114,13 +139,12 @@ class Finisher:
         count = min(MOST_LINEAR_INPUTS, len(self.dataset.searched) // 2)
         return self.finish(variables[index] for index in np.sort(np.argsort(-correlations)[:count]))
 
-    def sketch(self, found: Iterable[Tree], rows: int) -> Model | None:
+    def sketch(self, found: Iterable[Tree], sample: Sample) -> str | None:
         """A quick fit to a few rows, to show while the search runs."""
-        sample = self.known.at(self.dataset.searched.rows[:: -(-len(self.dataset.searched) // rows)])
         terms, values = terms_on(found, sample)
         if self.dataset.labels or not np.isfinite(values).all():
             return None
-        return self._bare(_sums(self.head.fit(Basis(values, sample.weights), sample.target), terms))
+        return to_text(_sums(self.head.fit(Basis(values, sample.weights), sample.target), terms)[0])
 
     def _judged(self, draft: list[Tree], trees: list[Tree], outputs: Matrix) -> Candidate | None:
         trained, judged = self.dataset.searched, self.dataset.judged
@@ -129,15 +153,16 @@ class Finisher:
             miss = residual = self.head.miss(outputs[:, : len(trained)], trained.target, trained.weights)
             if len(judged):
                 unseen = self.head.miss(outputs[:, len(trained) :], judged.target, judged.weights)
-                miss = math.hypot(math.sqrt(_TRUST_IN_VALIDATION) * unseen, math.sqrt(1 - _TRUST_IN_VALIDATION) * miss)
+                miss = math.hypot(math.sqrt(self.trust) * unseen, math.sqrt(1 - self.trust) * miss)
         return Candidate(draft, trees, residual, miss) if math.isfinite(miss) else None
 
     def _bare(self, trees: Sequence[Tree]) -> Model:
-        return Model.of([self.constraints.clipped(tree) for tree in trees], self.dataset.target, self.dataset.labels)
+        clipped = [self.constraints.clipped(tree) for tree in trees]
+        return self._provenance.model(clipped, self.dataset.labels, self.settings.horizon)
 
 
 def terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:
-    terms = list(dict.fromkeys(essence(simplify(term)) for term in found))
+    terms = distinct_terms(found)
     return terms, evaluate([term.times(1.0) for term in terms], sample, len(sample))
 
 

@@ -32,9 +32,9 @@ class Head(Protocol):
         """The weights with which least squares minimises this head's loss, near these outputs."""
         return weights
 
-    def confidence(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
-        """The factor that outputs deserve, judged on rows that they were not fitted to."""
-        return 1.0
+    def fit_again(self, basis: Basis, target: NDArray[Any], unseen: Matrix) -> Coefficients:
+        """`unseen` are an earlier fit's outputs on the last rows, which it was not fitted to."""
+        return self.fit(basis, target)
 
 
 class Regression(Head):
@@ -101,7 +101,7 @@ class Softmax(Head):
     def search_targets(self, target: NDArray[Any]) -> Matrix:
         return indicators(target, self.classes)
 
-    def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
+    def fit(self, basis: Basis, target: NDArray[Any], sureness: float = 1.0) -> Coefficients:
         weights = basis.shares * len(target)
         counts = indicators(target, self.classes, all_of_them=True) * weights
         design = np.vstack([np.ones(len(target)), basis.values])
@@ -117,7 +117,7 @@ class Softmax(Head):
         start[:, 0] = np.log(counts.mean(axis=1))
         options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-6}
         found = self._optimize.minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
-        found = found.reshape(start.shape)
+        found = sureness * found.reshape(start.shape)
         found -= found[start[:, 0].argmax()].copy()  # only differences count, so the commonest class gets the formula 0
         return basis.coefficients(found[:, 0], found[:, 1:], _TOLERANCE_OF_LOGITS)
 
@@ -125,9 +125,11 @@ class Softmax(Head):
         misses = self._special.softmax(outputs, axis=0) - indicators(target, self.classes, all_of_them=True)
         return float(root_mean_square(root_mean_square(misses, weights)))
 
-    def confidence(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+    def fit_again(self, basis: Basis, target: NDArray[Any], unseen: Matrix) -> Coefficients:
         """Terms that were picked on the training rows make it too sure of itself. This changes no answer."""
-        return float(min(_SOFTENINGS, key=lambda factor: self.miss(factor * outputs, target, weights)))
+        rows = slice(-unseen.shape[1], None)
+        sureness = min(_SOFTENINGS, key=lambda factor: self.miss(factor * unseen, target[rows], basis.shares[rows]))
+        return self.fit(basis, target, sureness)
 
 
 def _best_cuts(values: Matrix, target: NDArray[Any], classes: int, shares: Matrix) -> Matrix:

@@ -19,11 +19,6 @@ class Coefficients(NamedTuple):
     def apply(self, values: Matrix) -> Matrix:
         return self.slopes @ values + self.intercepts[:, None]
 
-    def times(self, factor: float) -> "Coefficients":
-        """With no more digits than before."""
-        scale = np.vectorize(lambda number: float(f"{factor * number:.{len(f'{number:.15g}'.strip('-0.'))}g}"), [float])
-        return Coefficients(scale(self.intercepts), scale(self.slopes))
-
 
 class Basis:
     """Uncorrelated mixtures of the terms with mean 0 and variance 1, on which every fit is well conditioned."""

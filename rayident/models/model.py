@@ -1,26 +1,32 @@
 """A finished model. It is its text: what is printed is what predicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import computed_field, model_validator
 
-from rayident.data.labels import Label, read_classes
-from rayident.data.sample import Sample
-from rayident.data.table import Table
-from rayident.errors import InputError
+from rayident.data.labels import Label
+from rayident.errors import InputError, suggestion
 from rayident.expression import tree
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
-from rayident.models.scores import NO_CLASS, ClassErrors, Errors, Record, RegressionErrors
+from rayident.models.scores import Errors, Record
+from rayident.reading import Reading
 
 
 class Constant(Record):
     value: float
     standard_error: float | None  # None if the data do not determine it
+
+
+class Range(NamedTuple):
+    low: float
+    mean: float
+    high: float
 
 
 class Model(Record):
@@ -32,12 +38,18 @@ class Model(Record):
     test: Errors | None = None
     poles: list[str] = []  # the parts that may be infinite or undefined in or near the ranges of the inputs
     constants: list[Constant] = []  # those that were fitted, on a small table
+    ranges: dict[str, Range] = {}  # of its numeric columns and its target, on the training and validation rows
+    levels: dict[str, list[str]] = {}  # of its text columns, likewise
+    period: float | None = None  # seconds between the rows that it was trained on
+    horizon: int | None = None  # the steps ahead that it was made for; None for a free run
+    reading: Reading = Reading.model_construct()
 
     @classmethod
-    def of(cls, trees: Sequence[tree.Tree], target: str, labels: list[Label] | None) -> Self:
-        texts = list(map(to_text, trees))
-        formula = texts[0] if labels is None else dict(zip(map(str, labels), texts, strict=True))
-        return cls(formula=formula, target=target, labels=labels)
+    def of(cls, trees: Sequence[tree.Tree], **facts: Any) -> Self:
+        texts, labels = list(map(to_text, trees)), facts.get("labels")
+        model = cls(formula=dict(zip(map(str, labels), texts, strict=True)) if labels else texts[0], **facts)
+        vars(model)["trees"] = list(trees)  # reading the text back would take longer than fitting it did
+        return model
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
@@ -51,6 +63,10 @@ class Model(Record):
     def trees(self) -> list[tree.Tree]:
         return [parse(text) for text in ([self.formula] if isinstance(self.formula, str) else self.formula.values())]
 
+    @cached_property
+    def variables(self) -> list[tree.Variable]:
+        return tree.variables(*self.trees)
+
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def size(self) -> int:
@@ -59,60 +75,93 @@ class Model(Record):
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def inputs(self) -> list[str]:
-        return list(map(str, tree.variables(*self.trees)))
+        return list(map(str, self.variables))
+
+    @property
+    def feedback(self) -> list[tree.Variable]:
+        """The lags of its target."""
+        return [each for each in self.variables if isinstance(each, tree.Signal) and each.column == self.target]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a table must have."""
+        return list(dict.fromkeys(tree.column_of(each) for each in self.variables if each not in self.feedback))
 
     @property
     def history(self) -> int:
         """The first rows of a recording, which get no prediction since the lags reach before them."""
-        return tree.history_of(tree.variables(*self.trees))
+        return tree.history_of(self.variables)
 
-    def predict(self, data: Any) -> NDArray[Any]:
-        """One value or label for each row. Where a formula is undefined or lacks its history, that is NaN or None."""
-        answers = self._answer(self._values_in(data))
-        if self.labels is None:
-            return answers
-        return np.array([*self.labels, None] if (answers == NO_CLASS).any() else self.labels)[answers]
+    def predict(self, data: Any, *, initial: Any = (), **options: Any) -> NDArray[Any]:
+        """One value or label for each row; NaN or None where an input or its history is missing, or it is undefined.
 
-    def probabilities(self, data: Any) -> NDArray[np.float64]:
+        `options` are `horizon` and the settings for reading. `initial` holds the target's values before a free run.
+        """
+        from rayident.models.prediction import predict
+
+        return predict(self, data, initial, options).answers()
+
+    def probabilities(self, data: Any, **options: Any) -> NDArray[np.float64]:
         """Of a classifier, as (row, label)."""
-        if self.labels is None:
-            raise InputError("Only a classifier has probabilities.")
-        values = self._values_in(data)
-        with np.errstate(invalid="ignore"):
-            odds = np.exp(values - values.max(axis=0))
-        return (odds / odds.sum(axis=0)).T
+        from rayident.models.prediction import predict
 
-    def score(self, data: Any, target: str | None = None) -> Errors:
+        return predict(self, data, (), options).probabilities()
+
+    def score(self, data: Any, target: str | None = None, **options: Any) -> Errors:
         """The errors against the column `target`, which by default is the one that the model was fitted to."""
-        if (target := target or self.target) is None:
-            raise InputError("Name the column that the formula predicts with --target.")
-        table = Table.read(data, as_text=[target])
-        labels, truth = read_classes(table, target, self.labels) if self.labels else (None, table.numbers(target))
-        if labels and self.labels and len(labels) > 2 * len(self.labels):
-            raise InputError(f"Most labels in the column {target!r} are unknown to the model, such as {labels[-1]!r}.")
-        if not len(rows := table.rows_after(self.history)):
-            raise InputError(f"There are too few rows: the model's lags alone take {self.history:,}.")
-        return self.errors_on(Sample(table, rows, truth), labels)
+        return self.score_by(data, None, target, **options)[""]
 
-    def errors_on(self, sample: Sample, labels: list[Label] | None) -> Errors:
-        answers = self._answer(self._values(sample))
-        return ClassErrors.of(answers, sample.target, labels) if labels else RegressionErrors.of(answers, sample.target)
+    def score_by(self, data: Any, by: str | None, target: str | None = None, **options: Any) -> dict[str, Errors]:
+        """The errors for each value of a column, or for each "month". Those of all rows have the empty key."""
+        from rayident.models.scoring import score
 
-    def _values_in(self, data: Any) -> NDArray[np.float64]:
-        table = Table.read(data)
-        rows, values = table.rows_after(self.history), np.full((len(self.trees), table.rows), np.nan)
-        values[:, rows] = self._values(Sample(table, rows, np.empty(0)))
-        return values
+        return score(self, data, by, options | {"target": target or self.target})
 
-    def _values(self, sample: Sample) -> NDArray[np.float64]:
-        from rayident.expression.evaluation import evaluate, load_interpreter  # Numba would slow down `show`
+    def refit(self, data: Any, target: str | None = None, *, constants: str | None = None, **options: Any) -> Any:
+        """A `Refit`, whose `model` has this structure and `constants` that fit the data: offset, linear or all."""
+        from rayident.models.refitting import refit
 
-        load_interpreter()
-        return evaluate(self.trees, sample, len(sample))
+        return refit(self, data, constants, options | {"target": target or self.target})
 
-    def _answer(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        """Values, or indices of classes."""
-        defined = np.isfinite(values).all(axis=0)
-        return (
-            np.where(defined, values.argmax(axis=0), NO_CLASS) if self.labels else np.where(defined, values[0], np.nan)
-        )
+    def export(self, to: str, name: str = "", single: bool = False) -> str | bytes:
+        """As python, c, latex, excel or onnx. C takes a prefix for its names, and may be in single precision."""
+        from rayident.models.exports import export
+
+        return export(self, to, name, single)
+
+    def sympy(self) -> Any:
+        """An expression over a symbol for each of `inputs`, or for a classifier one for each label."""
+        from rayident.models.exports import to_expressions
+
+        return to_expressions(self)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """With new names for some of its columns."""
+        reading, known = self.reading, [*self.columns, *filter(None, [self.target, self.reading.group])]
+        clocks = reading.time_column.split(",") if reading.time_column else []
+        for old in names.keys() - {*known, *clocks}:
+            raise InputError(f"The model has no column {old!r} to rename. {suggestion(old, known)}")
+
+        def new(name: Any) -> Any:
+            return names.get(name, name)
+
+        def leaf(old: Any) -> Any:
+            return replace(old, column=new(old.column)) if isinstance(old, tree.Signal) else new(old)
+
+        markers = (text.rpartition("=") for text in reading.missing)
+        facts = {name: getattr(self, name) for name in type(self).model_fields if name != "formula"} | {
+            "target": new(self.target),
+            "ranges": {new(name): own for name, own in self.ranges.items()},
+            "levels": {new(name): own for name, own in self.levels.items()},
+            "reading": reading.of_reading(
+                missing=tuple(new(name) + sign + value for name, sign, value in markers),
+                group=new(reading.group),
+                time_column=",".join(map(new, clocks)) or None,
+            ),
+        }
+        return self.of([tree.with_leaves(each, leaf) for each in self.trees], **facts)
+
+    def _repr_html_(self) -> str:
+        from rayident.models.exports.to_mathml import typeset
+
+        return typeset(self)

@@ -1,14 +1,15 @@
-"""Make a formula's constants as plain as its error allows: 0, whole numbers, simple fractions, multiples of pi."""
+"""Make a formula as plain as its error allows: no idle parts, and whole numbers, fractions or multiples of pi."""
 
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import TypeGuard
 
 import numpy as np
 
-from rayident.expression.simplifying import simplify
-from rayident.expression.tree import Call, Free, Tree, call, walk, with_leaves
-from rayident.models.constants import Estimate, Fitter, with_values
+from rayident.expression.simplifying import expanded, simplify, without_a_branch
+from rayident.expression.tree import Call, Free, Tree, call, size, walk, with_leaves
+from rayident.models.constants import Estimate, Fitter, free_places, freed, with_values
 from rayident.models.linear import shorten
 
 MOST_CONSTANTS_TO_SNAP = 12
@@ -21,20 +22,43 @@ _DIGIT_TOLERANCES = (0.01, 1e-4)  # of the error, for the effect of rounding a c
 
 
 def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
-    """The constants that are left `Free` were fitted. A large formula's are not snapped."""
-    tree = _freed(tree, set())
-    snaps = sum(isinstance(node, Free) for node in walk(tree)) <= MOST_CONSTANTS_TO_SNAP
-    if not (estimate := fitter.fit(tree, _STEPS if snaps else _STEPS_FOR_MANY)):
+    """The constants that are left `Free` were fitted. A large formula's are only fitted again."""
+    is_small = len(free_places(tree := freed(tree))) <= MOST_CONSTANTS_TO_SNAP
+    if not (estimate := fitter.fit(tree, _STEPS if is_small else _STEPS_FOR_MANY)):
         return None
+    if not is_small:
+        return _shortened(estimate, fitter)
+    estimate = _without_idle_branches(estimate, fitter)
+    best, flat = _plain(estimate, fitter), expanded(estimate.tree, MOST_CONSTANTS_TO_SNAP - 1)
+    is_worth_a_try = flat is not None and size(flat) < 2 * size(estimate.tree)
+    if flat is not None and is_worth_a_try and _is_as_good(trial := fitter.fit(freed(flat), _STEPS), estimate, fitter):
+        return min(best, _plain(trial, fitter), key=lambda each: size(each.tree))
+    return best
+
+
+def _is_as_good(trial: Estimate | None, estimate: Estimate, fitter: Fitter) -> TypeGuard[Estimate]:
+    return trial is not None and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < _STANDARD_ERRORS**2
+
+
+def _without_idle_branches(estimate: Estimate, fitter: Fitter) -> Estimate:
+    for tree in without_a_branch(estimate.tree):
+        rough = fitter.fit(tree, most_steps=0)
+        is_near = rough and rough.miss < 2 * estimate.miss
+        if is_near and _is_as_good(trial := fitter.fit(freed(simplify(tree)), _STEPS), estimate, fitter):
+            return _without_idle_branches(trial, fitter)
+    return estimate
+
+
+def _plain(estimate: Estimate, fitter: Fitter) -> Estimate:
     plain: dict[float, Tree] = {}
     failures: set[tuple[int, float]] = set()
-    while snaps and len(failures) < _MOST_FAILED_SNAPS:
+    while len(failures) < _MOST_FAILED_SNAPS:
         options = (option for option in sorted(_snaps(estimate)) if option[1:3] not in failures)
         if not (option := next(options, None)):
             break
         _, place, value, turns = option
         trial = fitter.fit(_snapped(estimate.tree, place, value, {*plain, abs(value)}), _STEPS)
-        if trial and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < _STANDARD_ERRORS**2:
+        if _is_as_good(trial, estimate, fitter):
             estimate, failures = trial, set()
             plain[abs(value)] = _spelled(abs(value), turns)
         else:
@@ -69,15 +93,11 @@ def _snaps(estimate: Estimate) -> Iterator[tuple[float, int, float, int]]:
                     break
 
 
-def _freed(tree: Tree, plain: set[float]) -> Tree:
-    return with_leaves(tree, lambda leaf: Free(leaf) if isinstance(leaf, float) and abs(leaf) not in plain else leaf)
-
-
 def _snapped(tree: Tree, place: int, value: float, plain: set[float]) -> Tree:
     values = np.array([node for node in walk(tree) if isinstance(node, Free)])
     values[place] = value
     fixed = with_leaves(with_values(tree, values), lambda leaf: float(leaf) if isinstance(leaf, float) else leaf)
-    return _freed(simplify(fixed), plain)
+    return freed(simplify(fixed), plain)
 
 
 def _shortened(estimate: Estimate, fitter: Fitter) -> Estimate:

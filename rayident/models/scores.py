@@ -29,6 +29,8 @@ class RegressionErrors(Record):
     max_error: float | None
     relative_rmse: float | None = None  # of the errors as shares of the measured values
     undefined_rows: int = 0
+    prediction: str | None = None  # of a model with lags of its target: a free run, or so many steps ahead
+    one_step: "RegressionErrors | None" = None
 
     @classmethod
     def of(cls, predicted: NDArray[np.float64], measured: NDArray[np.float64]) -> Self:

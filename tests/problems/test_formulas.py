@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from rayident.data.matrix import as_matrix
 from rayident.data.sample import Sample
-from rayident.data.search_table import as_matrix, build_search_table
+from rayident.data.search_table import build_search_table
 from rayident.data.table import Table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.problem import Race

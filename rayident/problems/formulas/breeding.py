@@ -7,22 +7,24 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from rayident.compiled.cache import integer, kernel, routine
-from rayident.expression.postfix import ARITY, CONSTANT, END, VARIABLE, Nodes, argument_of, copy_nodes
+from rayident.expression.postfix import ARITY, CODES, CONSTANT, END, VARIABLE, Nodes, argument_of, copy_nodes
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, Prices, find_terms, term_size
-from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, wrap
+from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, gate, wrap
 
 # What a mutation does, and how often.
-_TUNE_CONSTANT, _CHANGE_NODE, _WRAP_SUBTREE, _REPLACE_SUBTREE, _DELETE_NODE, _NEW_TERM, _DROP_TERM = range(7)
-_MUTATIONS = np.repeat(np.arange(7), [6, 3, 8, 1, 2, 3, 1])
+_TUNE_CONSTANT, _CHANGE_NODE, _WRAP_SUBTREE, _REPLACE_SUBTREE, _DELETE_NODE, _NEW_TERM, _DROP_TERM, _GATE = range(8)
+_MUTATIONS = np.repeat(np.arange(8), [6, 3, 8, 1, 2, 3, 1, 2])
 # What a crossover does with a subtree of the second parent.
-_GRAFT, _COMBINE, _ADOPT = range(7, 10)
-_CROSSOVERS = np.repeat(np.arange(7, 10), [1, 1, 2])
+_GRAFT, _COMBINE, _ADOPT = range(8, 11)
+_CROSSOVERS = np.repeat(np.arange(8, 11), [1, 1, 2])
 _KEEP_ORIGINAL_TERM = 0.3
 _ATTEMPTS = 10
+_MUL = CODES["mul"]
 
 
 class Rules(NamedTuple):
     prices: Prices
+    indicators: NDArray[np.bool_]  # of each input; those only read well as factors
     nesting: NDArray[np.int64]  # rows of an outer code, an inner code, and the most levels of that in it
     max_size: int
     max_terms: int
@@ -90,6 +92,8 @@ def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: 
         return copy_nodes(gift, term, integer(0))
     if how == _TUNE_CONSTANT and _tune_constant(rng, term[:length]):
         return length
+    if how == _GATE and grammar.can_gate:
+        return _splice(bench, length, integer(0), length, gate(rng, grammar, probe, term[:length], piece))
     start, stop = (0, length) if how == _NEW_TERM or rng.random() < 0.25 else _random_subtree(rng, term[:length])
     if how == _CHANGE_NODE:
         _change_node(rng, grammar, term, stop - 1)
@@ -128,10 +132,20 @@ def _levels(term: Nodes, outer: int, inner: int, depths: NDArray[np.int64]) -> i
 
 
 @routine
+def _is_a_factor(term: Nodes, leaf: int) -> bool:
+    for parent in range(leaf + 1, len(term)):
+        if parent - term[parent].length < leaf:
+            return term[parent].code == _MUL
+    return True
+
+
+@routine
 def is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
     has_variable = False
-    for node in term:
+    for index, node in enumerate(term):
         has_variable |= node.code == VARIABLE
+        if node.code == VARIABLE and rules.indicators[int(node.value)] and not _is_a_factor(term, index):
+            return False
     for rule in rules.nesting:
         if _levels(term, rule[0], rule[1], depths) > rule[2]:
             return False

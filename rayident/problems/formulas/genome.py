@@ -25,7 +25,9 @@ class Columns(NamedTuple):
 
     values: NDArray[np.float32]  # (columns, padded rows)
     prices: Prices
-    is_weighted: bool
+    roots: NDArray[np.float32]  # that terms are multiplied by; empty without weights
+    gains: NDArray[np.float32]  # (lag, row), that terms are passed through first
+    lags: NDArray[np.int64]
 
 
 @routine

@@ -16,7 +16,7 @@ from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.operators import ALIKE, ANY, OPERATORS, PLACEHOLDERS, UNIT
 from rayident.expression.postfix import ARITY, CODES, CONSTANT, FIRST_OPERATOR, VARIABLE, Nodes, append, copy_nodes
 
-_ADD, _SUB, _MUL = CODES["add"], CODES["sub"], CODES["mul"]
+_ADD, _SUB, _MUL, _WHERE = (CODES[name] for name in ("add", "sub", "mul", "where"))
 _SCALES = np.array([[-1] * len(PLACEHOLDERS)] * FIRST_OPERATOR + [[*op.scales, -1, -1, -1][:4] for op in OPERATORS])
 _ANY, _UNIT, _ALIKE = int(ANY), int(UNIT), int(ALIKE)
 _SAMPLED_ROWS = 6
@@ -28,6 +28,7 @@ class Grammar(NamedTuple):
     inputs: int
     can_shift: bool  # constants only bring operators with them that are allowed
     can_scale: bool
+    can_gate: bool
 
 
 class Probe(NamedTuple):
@@ -91,6 +92,18 @@ def swap_last_two(piece: Nodes, stop: int) -> None:
     start = middle - piece[middle - 1].length
     copy_nodes(piece[start:middle], piece, stop)
     copy_nodes(piece[middle : stop + middle - start], piece, start)
+
+
+@routine
+def gate(rng: Generator, grammar: Grammar, probe: Probe, seed: Nodes, piece: Nodes) -> int:
+    """Write `seed` to `piece` so that it keeps one of its own values on one side of a threshold on some input."""
+    stop = append_variable(rng, grammar, piece, integer(0))
+    stop = append_constant(piece, stop, sample(rng, probe, piece[:stop]).middle)
+    sample(rng, probe, seed)
+    stop = append_constant(piece, copy_nodes(seed, piece, stop), float(probe.values[0]))
+    if rng.random() < 0.5:
+        swap_last_two(piece, stop)
+    return append(piece, stop, integer(_WHERE), 0.0)
 
 
 @routine

@@ -13,7 +13,7 @@ from rayident.evolution.population import Population
 from rayident.evolution.problem import Effort, Genomes, Race
 from rayident.evolution.windows import Window
 from rayident.expression.interpreter import new_machine
-from rayident.expression.intervals import new_ranges, widened
+from rayident.expression.intervals import CAUTIOUS_MARGIN, new_ranges, widened
 from rayident.expression.operators import BY_NAME, OPERATORS
 from rayident.expression.postfix import CODES, END, VARIABLE, Nodes
 from rayident.problems.formulas import breeding, scoring, sums
@@ -32,14 +32,19 @@ _RACING_MARGIN = 0.1
 class Brief(NamedTuple):
     input_sizes: Sequence[int]
     directions: Sequence[tuple[int, int]] = ()  # as in `Shape`
+    indicators: Sequence[bool] = ()  # of each input, whether it is one
     starts: Sequence[Nodes] = ()  # genomes that every fresh population gets
+    caution: float = 1.0  # as in `Shape`
+    lags: Sequence[int] | None = None  # of a feedback table's gains
+    rows: int = 0  # of a feedback table
 
 
-def rules_of(input_sizes: Sequence[int], settings: Settings) -> breeding.Rules:
+def rules_of(brief: Brief, settings: Settings) -> breeding.Rules:
     costs = [settings.costs.get(operator.name, operator.size) for operator in OPERATORS]
     nesting = [(*(CODES[name] for name in pair.split(":")), most) for pair, most in settings.nesting.items()]
     return breeding.Rules(
-        Prices(np.array(input_sizes), np.array([0, 1, 1, *costs])),
+        Prices(np.array(brief.input_sizes), np.array([0, 1, 1, *costs])),
+        np.array(brief.indicators or [False] * len(brief.input_sizes), bool),
         np.array([(END, END, settings.max_depth - 1), *nesting]),
         settings.max_size,
         settings.max_terms,
@@ -54,13 +59,21 @@ class FormulaProblem:
     def __init__(self, table: NDArray[np.float32], brief: Brief, settings: Settings) -> None:
         """`table` is laid out as `Columns` describes, with targets whose variances add up to 1."""
         self.settings, self.starts, inputs = settings, brief.starts, len(brief.input_sizes)
-        self.rules = rules_of(brief.input_sizes, settings)
-        self.targets, self.roots = table[inputs:-1], table[-1]
-        rows = int(np.count_nonzero(self.roots))
-        self.columns = Columns(table, self.rules.prices, bool((self.roots[:rows] != 1).any()))
+        self.rules, lags = rules_of(brief, settings), np.array(brief.lags or (), np.int64)
+        plain = table if brief.lags is None else table[: inputs + 2]
+        self.targets, self.roots = plain[inputs:-1], plain[-1]
+        rows = brief.rows or int(np.count_nonzero(self.roots))
+        roots = table[-1] if (table[-1, :rows] != 1).any() else table[-1, :0]
+        self.columns = Columns(plain, self.rules.prices, roots, table[len(plain) : -1], lags)
         wheel = [CODES[name] for name in settings.operators for _ in range(round(2 * BY_NAME[name].weight))]
         allowed = set(settings.operators)
-        self.grammar = Grammar(np.array(wheel), inputs, bool({"add", "sub"} & allowed), "mul" in allowed)
+        self.grammar = Grammar(
+            np.array(wheel),
+            inputs,
+            bool({"add", "sub"} & allowed),
+            "mul" in allowed,
+            "where" in allowed,
+        )
 
         # A crossover and a mutation can grow a term far past the limit before it is checked.
         room = 4 * (settings.max_size + 2 * MOST_NODES_ADDED)
@@ -80,12 +93,15 @@ class FormulaProblem:
             sums.Terms(*np.zeros((3, MOST_TERMS + 1), np.int64)),
             np.zeros(len(sums.WORK_WEIGHTS), np.int64),
         )
-        self.tuner = new_tuner(settings.max_size)
+        self.tuner, self._plain = new_tuner(settings.max_size), np.zeros(1)
         ends = np.column_stack([table[:inputs, :rows].min(axis=1), table[:inputs, :rows].max(axis=1)]).astype(float)
+        # Once an output that is fed back is undefined, all later ones are.
+        ends = widened(ends, CAUTIOUS_MARGIN, may_cross_zero=brief.lags is not None) if brief.caution else widened(ends)
         self.shape = Shape(
-            new_ranges(widened(ends), max(settings.max_size, LONGEST_DERIVATIVE), np.float32),
+            new_ranges(ends, max(settings.max_size, LONGEST_DERIVATIVE), np.float32),
             np.array(brief.directions, np.int64).reshape(-1, 2),
             np.zeros(LONGEST_DERIVATIVE, NODE),
+            float(brief.caution),
         )
         self._course = functools.lru_cache(maxsize=2)(self._plan_course)
 
@@ -113,7 +129,7 @@ class FormulaProblem:
         errors = np.full((count, len(course.scatter)), np.inf)
         counts = self.workspace.counts
         counts[:] = 0
-        scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors)
+        scores = scoring.Scores(np.empty(count, np.int64), np.empty(count, np.uint64), errors, self._plain)
         race = race or Race(errors.copy(), np.full((1, errors.shape[1]), np.inf))
         scoring.score(self.workspace, course, self.tuner, self.shape, genomes, race, scores)
         effort = Effort(int((counts * sums.WORK_WEIGHTS).sum()) + sums.WORK_OF_A_BATCH, int(counts[sums.ROWS]))
@@ -126,7 +142,8 @@ class FormulaProblem:
         return (symbols * np.sin(np.arange(1, codes.shape[1] + 1))).sum(axis=1)
 
     def plain_error(self, member: Population, window: Window) -> float:
-        return float(member.errors[0] / np.exp(self.settings.parsimony * member.sizes[0]))
+        self.score(member.genomes[:1].copy(), window)
+        return float(self._plain[0])
 
     def _rung_ends(self, rows: int) -> list[int]:
         doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if self.settings.racing else 0

@@ -34,6 +34,7 @@ class Scores(NamedTuple):
     sizes: NDArray[np.int64]
     keys: NDArray[np.uint64]
     errors: NDArray[np.float64]  # (genome, rung)
+    plain: NDArray[np.float64]  # of the last genome that was scored in full, without penalties
 
 
 @routine
@@ -107,6 +108,7 @@ def score(
                     free_terms, steps = (count, _RECORD_STEPS) if is_record else (1, _WINNER_STEPS)
                     tune(work, course, tuner, genome, Task(free_terms, last, errors[last] / penalty, np.inf, steps))
                 elif not _tidy(work, course, genome, tuner.trial, count):
+                    scores.plain[0] = errors[last] / penalty
                     for rung in range(last + 1):
                         errors[rung] *= risk
                     break

@@ -1,4 +1,4 @@
-"""What interval arithmetic has against a genome: poles, and slopes in a direction that the user has ruled out."""
+"""What interval arithmetic has against a genome: poles, wild swings, and slopes that the user has ruled out."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,15 @@ from rayident.problems.formulas.least_squares import back_substitute
 from rayident.problems.formulas.sums import INTERVAL_NODES, Course, Workspace, error_at
 
 POLE_PENALTY = 2.0  # on the error, for each term that may have one: a preference that a far better fit overcomes
+# A term that can swing by more than so many spreads of the target extrapolates wildly, or cancels another.
+_TAME_REACH, _POWER_OF_THE_REACH = 8.0, 0.15
 
 
 class Shape(NamedTuple):
     ranges: Ranges
     directions: NDArray[np.int64]  # rows of an input, and 1 if the model must rise with it or -1 if it must fall
     scratch: Nodes
+    caution: float  # the unit of the table's target, in spreads of the user's; 0 lets terms reach as far as they like
 
 
 @routine
@@ -35,9 +38,16 @@ def shape_penalty(work: Workspace, course: Course, shape: Shape, genome: Nodes, 
             work.counts[INTERVAL_NODES] += len(nodes) * (1 + len(shape.directions))
         if bank.spans[slot] == np.inf:
             penalty *= np.inf if len(shape.directions) else POLE_PENALTY
-    if len(shape.directions):
-        error_at(work, course, count, len(course.scatter) - 1)
-        back_substitute(work.system, count, work.bank.moments.shape[2] - 1)
+    targets = work.bank.moments.shape[2] - 1
+    error_at(work, course, count, len(course.scatter) - 1)
+    back_substitute(work.system, count, targets)
+    for term in range(count):
+        square = 0.0
+        for target in range(targets):
+            square += work.system.matrix[term, count + target] ** 2
+        reach = np.sqrt(square) * bank.spans[slots[term]] * shape.caution / _TAME_REACH
+        if 1 < reach < np.inf:
+            penalty *= min(reach**_POWER_OF_THE_REACH, POLE_PENALTY)
     for index in range(len(shape.directions)):
         least = 0.0
         for term in range(count):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rayident.compiled.blocks import dot
 from rayident.compiled.cache import routine
+from rayident.expression.feedback import propagate
 from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.postfix import Nodes
 from rayident.problems.formulas.bank import Bank, slot_of
@@ -15,8 +16,8 @@ from rayident.problems.formulas.least_squares import System, clear_row, eliminat
 
 ROUNDING_ERROR = 1e-11  # added to every error, so that among exact fits the smallest wins
 # What is counted, and its weight in the work: nanoseconds, fitted to the times of real epochs.
-GENOMES, ROWS, NODE_ROWS, PRODUCT_ROWS, PRODUCTS, MATRIX_ENTRIES, TERMS, INTERVAL_NODES = range(8)
-WORK_WEIGHTS = np.array([2800, 0, 0.06, 0.125, 21, 1.6, 0, 460])
+GENOMES, ROWS, NODE_ROWS, PRODUCT_ROWS, PRODUCTS, MATRIX_ENTRIES, TERMS, INTERVAL_NODES, FEEDBACK_ROWS = range(9)
+WORK_WEIGHTS = np.array([2800, 0, 0.06, 0.125, 21, 1.6, 0, 460, 1])
 WORK_OF_A_BATCH = 280_000
 
 
@@ -93,8 +94,10 @@ def extend_sums(work: Workspace, course: Course, genome: Nodes, count: int, rung
         if bank.evaluated[slot] == rung:
             nodes = genome[terms.bounds[term] : terms.bounds[term + 1]]
             run(work.machine, assemble(work.machine, nodes, table), start, stop, bank.values[slot, offset:])
-            if work.columns.is_weighted:
-                _weigh(bank.values[slot, offset:], table[-1, start:stop])
+            if len(work.columns.lags):
+                propagate(bank.values[slot, :rows], work.columns.gains, work.columns.lags)
+                counts[FEEDBACK_ROWS] += rows * (len(work.columns.lags) + 2)
+            _weigh(bank.values[slot, offset:], work.columns.roots[start:stop])
             for target in range(bank.moments.shape[2]):
                 column = (len(work.columns.prices.inputs) + target) * table.shape[1] + start
                 before = bank.moments[rung - 1, slot, target] if rung else 0.0

@@ -1,0 +1,188 @@
+"""Finish formulas that feed back their output, by their error in a free run."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rayident.data.dataset import Dataset
+from rayident.data.sample import Sample
+from rayident.data.statistics import RowWeights, spread
+from rayident.expression.evaluation import evaluate
+from rayident.expression.feedback import propagate_each
+from rayident.expression.postfix import flatten
+from rayident.expression.simplifying import distinct_terms, unclipped, weighted_sum
+from rayident.expression.tree import Tree, Variable, call, variables
+from rayident.models.constants import Fitter, freed
+from rayident.models.finishing import Candidate, Finisher
+from rayident.models.linear import Matrix, shorten
+from rayident.models.sensitivity import Dynamics, gains_of
+from rayident.settings import Settings
+
+SIZE_OF_THE_GUARD = 4
+_STEPS = 12
+_LARGEST_COST_OF_SIZE = 0.03
+_RISK_OF_A_POLE = 2.0
+_ROWS_OF_A_STRETCH, _LONGEST_STRETCH, _LEAD = 4_000, 100_000, 200
+_ROWS_TO_POLISH_ON = 30_000
+_SHARE_AT_A_LIMIT = 0.005
+_LOUDER, _ROOM = 1.5, 2.5  # times the inputs' swing, and times the target's range from its middle
+
+
+class Linearised(NamedTuple):
+    """Near one run, the effect of a formula on the run is that of its values passed through `gains`.
+
+    So least squares on terms that were passed through them is a Gauss-Newton step on the error of the free run.
+    """
+
+    inputs: dict[Variable, Matrix]  # on consecutive rows
+    gains: Matrix
+    lags: np.ndarray
+    target: Matrix  # what the passed formula should be
+    roots: Matrix  # of the weights; 0 for rows that only carry the run on
+    sample: Sample  # the rows that count
+
+    def passed(self, series: Matrix) -> Matrix:
+        propagate_each(series := np.array(series, float), self.gains, self.lags)
+        return series
+
+
+class DynamicFinisher(Finisher):
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        self.is_small, target = False, self.known.target  # errors of neighbouring rows are far from independent
+        self.dynamics = Dynamics(dataset.target, float(target.mean()), settings.horizon or 0)
+        self._ends = low, high = float(target.min()), float(target.max())
+        saturates = [np.count_nonzero(target == end) > max(_SHARE_AT_A_LIMIT * len(target), 3) for end in self._ends]
+        self._limits = (
+            max(low if saturates[0] else -np.inf, self.constraints.low),
+            min(high if saturates[1] else np.inf, self.constraints.high),
+        )
+        self.linearised: Linearised | None = None
+        # A slow process has as few independent errors as it has swings.
+        swings = len(target) / _memory(dataset.train.all_targets[np.sort(self.known.rows)])
+        self.cost_of_size = max(
+            self.cost_of_size, min(float(os.environ.get("KC", 0.2)) / swings, _LARGEST_COST_OF_SIZE)
+        )
+        self.trust = float(os.environ.get("KV", 0.6))
+
+    @property
+    def size_of_clipping(self) -> int:
+        return SIZE_OF_THE_GUARD
+
+    def linearise(self, pilot: Tree | None, names: list[Variable], turn: int, on_measured: bool) -> Linearised:
+        """Near the pilot's run, or near the measured values. Each turn takes another stretch of a long record."""
+        sample = _stretch(self.dataset.train, _ROWS_OF_A_STRETCH, turn)
+        run = replace(self.dynamics, lead=_LEAD).run_over(sample, names)
+        measured, span = sample.all_targets, slice(run.span.start, run.span.stop)
+        nodes = flatten(0.0 if pilot is None else pilot, run.names, np.float64)
+        outputs = run.outputs(nodes)
+        if on_measured or pilot is None or not np.isfinite(outputs[run.is_run]).all():
+            known = np.sort(self.known.rows)
+            filled = np.where(np.isnan(measured), np.interp(np.arange(len(measured)), known, measured[known]), measured)
+            run.feed(np.append(filled, np.nan))
+            outputs, run.columns = filled[span], np.nan_to_num(run.columns, nan=self.dynamics.guess)
+        is_free = (outputs > self._limits[0]) & (outputs < self._limits[1])
+        gains = gains_of(run, nodes) * [np.roll(is_free, lag) for lag in run.lags]
+        roots = np.zeros(len(run.span))
+        roots[sample.rows - span.start] = (
+            1 if sample.weights is None else np.sqrt(sample.weights / sample.weights.mean())
+        )
+        kept, matters = run.is_run, gains.any(axis=1)
+        inputs = dict(zip(run.names, run.columns[:, kept], strict=True))
+        view = Linearised(
+            inputs, gains[matters].compress(kept, 1), run.lags[matters], outputs[kept], (roots * is_free)[kept], sample
+        )
+        with np.errstate(all="ignore"):
+            target = view.passed(view.target[None])[0] + np.nan_to_num(measured[span] - outputs)[kept]
+        if not np.abs(target).max() < 1e6 * np.abs(self._ends).max():  # the pilot is unstable along these values
+            return self.linearise(None, names, turn, True)
+        self.linearised = view._replace(target=target)
+        return self.linearised
+
+    def finish(self, found: Iterable[Tree]) -> Candidate | None:
+        if not ((terms := distinct_terms(found)) and (view := self.linearised)):
+            return super().finish([])
+        values = evaluate([1.0, *(term.times(1.0) for term in terms)], view.inputs, len(view.target))
+        with np.errstate(all="ignore"):
+            design = view.passed(values) * view.roots
+            if not np.isfinite(scales := np.linalg.norm(design, axis=1) + 1e-300).all():
+                return None
+        intercept, *slopes = (
+            np.linalg.lstsq((design / scales[:, None]).T, view.target * view.roots)[0] / scales
+        ).tolist()
+        return self.finish_typed(freed(weighted_sum(intercept, slopes, terms)), _STEPS)
+
+    def finish_typed(self, tree: Tree, most_steps: int) -> Candidate | None:
+        """Only the chosen model is fitted to the validation rows too."""
+        sample = self.linearised.sample if self.linearised else _stretch(self.dataset.train, _ROWS_OF_A_STRETCH, 0)
+        estimate = self._fitter(sample, sample.weights).fit(unclipped(tree), most_steps)
+        return self._tried(estimate.tree) if estimate else None
+
+    def linear(self, variables: list[Tree], correlations: Matrix) -> Candidate | None:  # type: ignore[override]
+        """Fitted one step ahead, as such models are."""
+        plain = Finisher(self.dataset.complete_for(self.dataset.feedback, may_lose_all=True), self.settings)
+        return plain.linear(variables, correlations) if len(plain.dataset.searched) > len(variables) else None
+
+    def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
+        return self.head.reweigh(self._outputs(_within(tree, *self._limits), sample), sample.target, sample.weights)
+
+    def polished(self, candidate: Candidate) -> Candidate:
+        polished = super().polished(replace(candidate, trees=[unclipped(candidate.trees[0])]))
+        check = self._tried(polished.trees[0])
+        return replace(polished, trees=check.trees) if check and check.miss < 1.02 * candidate.miss else candidate
+
+    def fitter_for_polishing(self, tree: Tree) -> Fitter:
+        sample = _stretch(self.known, _ROWS_TO_POLISH_ON, 0)
+        return self._fitter(sample, self.weights_near(tree, sample))
+
+    def _fitter(self, sample: Sample, weights: RowWeights) -> Fitter:
+        """For formulas without their limits, which stay as they are."""
+        respond = replace(self.dynamics, lead=_LEAD).respond
+        return Fitter(sample, weights, lambda tree, rows: respond(_within(tree, *self._limits), rows))
+
+    def _outputs(self, tree: Tree, sample: Sample) -> Matrix:
+        return self.dynamics.respond(tree, sample).outputs()[None]
+
+    def _tried(self, bare: Tree) -> Candidate | None:
+        """With limits far outside the target's range, if larger swings of the inputs could make it run away."""
+        (low, high), tree = self._ends, _within(bare, *self._limits)
+        has_poles = bool(self.constraints.poles(bare, may_cross_zero=True))
+        if has_poles or not (np.abs(self._stressed(tree) - (low + high) / 2) < _ROOM * (high - low)).all():
+            far = (shorten(end, (high - low) / 4) for end in (low - (high - low) / 2, high + (high - low) / 2))
+            tree = _within(
+                bare, *(own if np.isfinite(own) else end for own, end in zip(self._limits, far, strict=True))
+            )
+        risk, trees = _RISK_OF_A_POLE if has_poles or np.isnan(self._stressed(tree)).any() else 1, [tree]
+        candidate = self._judged(trees, trees, self._outputs(tree, self.known))
+        return candidate and replace(candidate, miss=risk * candidate.miss)
+
+    def _stressed(self, tree: Tree) -> Matrix:
+        sample = _stretch(self.known, _ROWS_OF_A_STRETCH, 0)
+        run = replace(self.dynamics, lead=_LEAD, segment=0).run_over(sample, variables(tree))
+        for values in run.columns[: len(run.names) - len(run.lags)]:
+            least, middle, most = (summary(values) for summary in (np.nanmin, np.nanmean, np.nanmax))
+            values[:] = (middle + _LOUDER * (values - middle)).clip(-np.inf if least else 0, np.inf if most else 0)
+        return run.outputs(flatten(tree, run.names, np.float64))[run.is_run]
+
+
+def _memory(series: Matrix) -> int:
+    """The rows after which it is hardly correlated with itself any more."""
+    spectrum = np.fft.rfft((series - series.mean()) / spread(series), 2 * len(series))
+    correlations = np.fft.irfft(np.abs(spectrum) ** 2)[: len(series)] / len(series)
+    return int(np.argmax(correlations < 1 / np.e))
+
+
+def _within(tree: Tree, low: float, high: float) -> Tree:
+    tree = call("max", tree, low) if low > -np.inf else tree
+    return call("min", tree, high) if high < np.inf else tree
+
+
+def _stretch(sample: Sample, most: int, turn: int) -> Sample:
+    """Consecutive rows of it. Successive turns are spread evenly over the record."""
+    rows = np.sort(sample.rows)
+    first = int((turn * 0.618) % 1 * max(len(rows) - most, 0))
+    rows = rows[first : first + most]
+    return sample.at(rows[rows < rows[0] + _LONGEST_STRETCH])

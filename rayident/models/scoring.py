@@ -1,0 +1,107 @@
+"""A model's errors on rows whose target is known."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.data.labels import Label
+from rayident.data.loading import load_table, rows_that_count
+from rayident.data.sample import Sample
+from rayident.data.table import Table
+from rayident.errors import InputError
+from rayident.models import prediction
+from rayident.models.model import Model
+from rayident.models.prediction import Prediction, Remarks, run_model, values_on
+from rayident.models.scores import ClassErrors, Errors, RegressionErrors
+from rayident.settings import Settings
+
+Key = TypeVar("Key")
+
+_MOST_GROUPS = 1_000
+
+
+class Trial(NamedTuple):
+    """A model beside new data."""
+
+    model: Model
+    sample: Sample  # the rows that count
+    labels: list[Label] | None  # the model's, and then the new ones
+    settings: Settings
+
+
+def open_trial(model: Model, data: Any, options: Mapping[str, Any], needs_time: bool = False) -> Trial:
+    settings = prediction.settings_for(model, options)
+    if not settings.target:
+        raise InputError("Name the column that the formula predicts with --target.")
+    if model.target is None:
+        model = model.model_copy(update={"target": settings.target})
+    table = load_table(data, settings, bool(model.history), needs_time, model.reading).table
+    prediction.check_table(model, table)
+    sample, labels = rows_that_count(table, settings, not model.labels, model.labels)
+    if labels and model.labels and len(labels) > 2 * len(model.labels):
+        raise InputError(
+            f"Most labels in the column {table.target!r} are unknown to the model, such as {labels[-1]!r}."
+        )
+    if not len(
+        rows := np.intersect1d(sample.rows, table.rows_after(model.history), True) if model.history else sample.rows
+    ):
+        raise InputError(f"There are too few rows: the model's lags alone take {model.history:,}.")
+    if not len(rows := table.complete([each for each in model.variables if each not in model.feedback], rows)):
+        raise InputError("No row has both a target and all inputs of the model.")
+    return Trial(model, sample.at(rows), labels, settings)
+
+
+def score(model: Model, data: Any, by: str | None, options: Mapping[str, Any]) -> dict[str, Errors]:
+    model, sample, labels, settings = open_trial(model, data, options, needs_time=by == "month")
+    groups = _groups(sample.table, by)[sample.rows] if by else np.empty(0, str)
+    if len(keys := np.unique(groups)) > _MOST_GROUPS:
+        raise InputError(f"--by {by} has {len(keys):,} different values, and the limit is {_MOST_GROUPS:,}.")
+    parts = {str(key): sample.at(sample.rows[groups == key]) for key in keys} | {"": sample}
+    errors = errors_on(model, parts, labels, settings.horizon)
+    if "" not in errors:
+        raise InputError("No row has the measured values that predicting so many steps ahead needs.")
+    (remarks := Remarks()).note(sample.table, run_model(model, sample.table, settings.horizon))
+    remarks.counts["lacking"] = remarks.counts["undefined"] = 0
+    remarks.tell(model)
+    return errors
+
+
+def errors_on(
+    model: Model, parts: Mapping[Key, Sample], labels: Sequence[Label] | None, horizon: int | None
+) -> dict[Key, Errors]:
+    """Of each part that has rows to score. All must be of one table, and a free run goes through it unbroken."""
+    parts = {key: part for key, part in parts.items() if len(part)}
+    if not (model.feedback and parts):
+        return {key: _plain_errors(model, part, labels) for key, part in parts.items()}
+    table = next(iter(parts.values())).table
+    runs = {steps: run_model(model, table, steps) for steps in {horizon, 1}}
+
+    def errors_of(steps: int | None, part: Sample, **more: Any) -> RegressionErrors | None:
+        rows = part.rows[runs[steps].has_inputs[part.rows]]
+        kind = "free run" if not steps else "one step ahead" if steps == 1 else f"{steps} steps ahead"
+        if not len(rows):
+            return None
+        errors = RegressionErrors.of(runs[steps].values[0, rows], part.all_targets[rows])
+        return errors.model_copy(update={"prediction": kind} | more)
+
+    found = {
+        key: errors_of(horizon, part, one_step=errors_of(1, part) if horizon != 1 else None)
+        for key, part in parts.items()
+    }
+    return {key: errors for key, errors in found.items() if errors}
+
+
+def _plain_errors(model: Model, sample: Sample, labels: Sequence[Label] | None) -> Errors:
+    answers = Prediction(model, values_on(model, sample), np.empty(0, bool)).indices()
+    return ClassErrors.of(answers, sample.target, labels) if labels else RegressionErrors.of(answers, sample.target)
+
+
+def _groups(table: Table, by: str) -> NDArray[np.str_]:
+    if by != "month" or table.find(by):
+        texts, codes = table.levels(table.require(by))
+        return np.array([*texts, "(missing)"])[np.nan_to_num(codes, nan=-1).astype(int)]
+    if table.timeline.seconds is None:
+        raise InputError("--by month needs the time of each row. Give --time-column.")
+    return table.timeline.seconds.astype("datetime64[s]").astype("datetime64[M]").astype(str)
