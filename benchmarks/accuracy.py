@@ -42,20 +42,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, nargs="+", default=[1, 2, 10, 60])
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--long-seeds", type=int, default=5, help="for runs that are longer than Operon's")
     options = parser.parse_args()
     problems = {name: problem for name, *problem in regression_sets()}
-    tools, seeds = [*options.seconds, *SETUPS], range(1, options.seeds + 1)
-    cases = [(tool, problem, seed) for problem in problems.values() for tool in tools for seed in seeds]
+    seeds = {seconds: options.long_seeds if seconds > OPERON_SECONDS else options.seeds for seconds in options.seconds}
+    seeds |= dict.fromkeys(SETUPS, options.seeds)
+    cases = [(tool, own, seed + 1) for own in problems.values() for tool in seeds for seed in range(seeds[tool])]
     outcomes = on_single_cores(run, cases, load_formula_kernels)
 
     print_header("training / test / size", "Operon, 10 s", *(f"{seconds:g} s" for seconds in options.seconds))
     ours, theirs, blow_ups = [], [], 0
     for name in problems:
-        runs = np.reshape(list(itertools.islice(outcomes, len(tools) * len(seeds))), (len(tools), len(seeds), -1))
-        medians = [Outcome(*median) for median in np.median(runs, axis=1)]
+        runs = [np.array(list(itertools.islice(outcomes, count))) for count in seeds.values()]
+        medians = [Outcome(*np.median(own, axis=0)) for own in runs]
         ours.append(medians[: -len(SETUPS)])
         theirs.append(min(medians[-len(SETUPS) :])._replace(test=min(own.test for own in medians[-len(SETUPS) :])))
-        blow_ups += (runs[: -len(SETUPS), :, 1] > 1).sum(axis=1) * (theirs[-1].test < 1)
+        blow_ups += np.array([(own[:, 1] > 1).sum() for own in runs[: -len(SETUPS)]]) * (theirs[-1].test < 1)
         print_row(name, *map(describe, (theirs[-1], *ours[-1])))
     ours, theirs = np.moveaxis(ours, 2, 0), np.transpose(theirs)[:, :, None]
     print_row("sets with a training error as low", "", *(ours[0] <= theirs[0]).sum(axis=0))

@@ -11,6 +11,8 @@ from rayident.settings import Command, Settings
 _FEWEST_ROWS_FOR_WINDOWS = 2_000
 _LEAST_PARSIMONY = 0.0005
 _LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
+# One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
+_OPERATORS_WITH_FEEDBACK = ("add", "sub", "mul", "div", "square", "sqrtabs", "exp", "sin", "tanh", "min", "max")
 _FEW_ISLANDS, _ISLANDS_OF_A_WORKER = 8, 4
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
 # A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
@@ -44,6 +46,8 @@ def for_dataset(dataset: Dataset) -> Settings:
     parsimony = 0.25 / rows if len(dataset.judged) else math.log(rows) / (2 * rows)
     least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if dataset.labels else _LEAST_PARSIMONY
     settings = settings.resolve(parsimony=max(round(parsimony, 5), least))
+    if dataset.feedback:
+        settings = settings.resolve(operators=_OPERATORS_WITH_FEEDBACK)
     if len(dataset.train) + len(dataset.validation) < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
     if settings.criterion == "paper" and not dataset.labels and not dataset.searched.target.all():

@@ -1,6 +1,5 @@
 """The islands only know least squares. Another loss takes rounds, each near the best model so far: the pilot."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -69,7 +68,7 @@ class FreeRunRounds(OneRound):
         super().__init__(finisher, inputs)
         count = int(np.clip((self.settings.time_limit or 24) / _SECONDS_OF_A_ROUND, *_FREE_RUN_ROUNDS))
         self.shares = [number / count for number in range(1, count + 1)]
-        parsimony = max(self.settings.parsimony, finisher.cost_of_size * float(os.environ.get("KP", 1)))
+        parsimony = max(self.settings.parsimony, finisher.cost_of_size)
         # A term's effect on a row depends on all rows before it.
         self.settings = self.settings.model_copy(
             update={"racing": False, "sliding_window": "off", "parsimony": parsimony}

@@ -4,8 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 
-import numpy as np
-
 from rayident.data.sample import Sample
 from rayident.data.survey import Verdict
 from rayident.data.suspects import is_a_copy
@@ -46,6 +44,4 @@ def tell_of_gaps(table: Table, names: list[str]) -> None:
             "In %r, %d cells such as %r are not numbers, and count as missing.", name, len(words), words[0].as_py()[:30]
         )
     if bridged := +table.bridged_cells:
-        log.info(
-            "Bridged by the last reading: %s cells in %s columns.", f"{np.sum([*bridged.values()]):,}", len(bridged)
-        )
+        log.info("Bridged by the last reading: %s cells, in %s.", f"{bridged.total():,}", listing(bridged))

@@ -100,13 +100,8 @@ def timed_table(recordings: list[Recording], reading: Reading, has_lags: bool, n
         names = names if spans and min(spans) <= 86_400 < max(spans) else names[:1]
         table = Table(recordings, reading.of_reading(time_column=",".join(names) or None), has_lags)
     if has_lags and (period := table.timeline.period):
-        gaps = len(table.timeline.starts) - 1
-        log.info(
-            "Time: %s, every %s, with %d gaps or new recordings.",
-            table.reading.time_column,
-            describe_period(period),
-            gaps,
-        )
+        facts = table.reading.time_column, describe_period(period), len(table.timeline.starts)
+        log.info("Time: %r, every %s. Stretches without a gap: %d.", *facts)
     return table
 
 

@@ -24,7 +24,7 @@ LONGEST_CELL, LONGEST_ROW = 131_072, 1 << 22  # the first is also the csv module
 _HEAD_BYTES = 1 << 22
 _BYTES_TO_SNIFF, _ROWS_TO_SNIFF, _CELLS_FOR_THE_MARK = 1 << 15, 20, 3_000
 _LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN, _CHUNKS_IN_A_BLOCK = 1 << 21, 1_200, 4
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of those that fit, the first wins: nearly all bytes are valid in the last
 _DELIMITERS = ["\t", ";", "|", ","]  # of those that fit, the first wins: a comma may be a decimal mark
 
 
@@ -64,8 +64,8 @@ def to_arrow(rows: Iterable[Sequence[str]], layout: Layout) -> pa.Table:
 
 def _encoding_of(start: bytes, name: str) -> str:
     end = start.rfind(b"\n") if len(start) == _HEAD_BYTES else len(start)
-    if match := charset_normalizer.from_bytes(start[: end + end % 2], cp_isolation=_ENCODINGS, threshold=1).best():
-        return match.encoding
+    if matches := charset_normalizer.from_bytes(start[: end + end % 2], cp_isolation=_ENCODINGS, threshold=2):
+        return min((match.encoding for match in matches), key=_ENCODINGS.index)
     raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give its --encoding.")
 
 

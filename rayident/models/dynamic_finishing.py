@@ -1,6 +1,7 @@
 """Finish formulas that feed back their output, by their error in a free run."""
 
 import os
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,15 +10,16 @@ import numpy as np
 
 from rayident.data.dataset import Dataset
 from rayident.data.sample import Sample
-from rayident.data.statistics import RowWeights, spread
+from rayident.data.statistics import RowWeights, root_mean_square, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
-from rayident.expression.simplifying import distinct_terms, unclipped, weighted_sum
-from rayident.expression.tree import Tree, Variable, call, variables
+from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum
+from rayident.expression.tree import Tree, Variable, call, column_of, variables
 from rayident.models.constants import Fitter, freed
 from rayident.models.finishing import Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
+from rayident.models.polishing import shortened
 from rayident.models.sensitivity import Dynamics, gains_of
 from rayident.settings import Settings
 
@@ -28,7 +30,7 @@ _RISK_OF_A_POLE = 2.0
 _ROWS_OF_A_STRETCH, _LONGEST_STRETCH, _LEAD = 4_000, 100_000, 200
 _ROWS_TO_POLISH_ON = 30_000
 _SHARE_AT_A_LIMIT = 0.005
-_LOUDER, _ROOM = 1.5, 2.5  # times the inputs' swing, and times the target's range from its middle
+_LOUDER, _TRIALS_OF_DRIFT = 1.5, 6
 
 
 class Linearised(NamedTuple):
@@ -56,7 +58,7 @@ class DynamicFinisher(Finisher):
         self.dynamics = Dynamics(dataset.target, float(target.mean()), settings.horizon or 0)
         self._ends = low, high = float(target.min()), float(target.max())
         saturates = [np.count_nonzero(target == end) > max(_SHARE_AT_A_LIMIT * len(target), 3) for end in self._ends]
-        self._limits = (
+        self._limits: tuple[float, ...] = (
             max(low if saturates[0] else -np.inf, self.constraints.low),
             min(high if saturates[1] else np.inf, self.constraints.high),
         )
@@ -66,7 +68,6 @@ class DynamicFinisher(Finisher):
         self.cost_of_size = max(
             self.cost_of_size, min(float(os.environ.get("KC", 0.2)) / swings, _LARGEST_COST_OF_SIZE)
         )
-        self.trust = float(os.environ.get("KV", 0.6))
 
     @property
     def size_of_clipping(self) -> int:
@@ -118,8 +119,8 @@ class DynamicFinisher(Finisher):
     def finish_typed(self, tree: Tree, most_steps: int) -> Candidate | None:
         """Only the chosen model is fitted to the validation rows too."""
         sample = self.linearised.sample if self.linearised else _stretch(self.dataset.train, _ROWS_OF_A_STRETCH, 0)
-        estimate = self._fitter(sample, sample.weights).fit(unclipped(tree), most_steps)
-        return self._tried(estimate.tree) if estimate else None
+        estimate = (fitter := self._fitter(sample, sample.weights)).fit(unclipped(tree), most_steps)
+        return self._tried(shortened(estimate, fitter).tree) if estimate else None
 
     def linear(self, variables: list[Tree], correlations: Matrix) -> Candidate | None:  # type: ignore[override]
         """Fitted one step ahead, as such models are."""
@@ -147,25 +148,33 @@ class DynamicFinisher(Finisher):
         return self.dynamics.respond(tree, sample).outputs()[None]
 
     def _tried(self, bare: Tree) -> Candidate | None:
-        """With limits far outside the target's range, if larger swings of the inputs could make it run away."""
-        (low, high), tree = self._ends, _within(bare, *self._limits)
-        has_poles = bool(self.constraints.poles(bare, may_cross_zero=True))
-        if has_poles or not (np.abs(self._stressed(tree) - (low + high) / 2) < _ROOM * (high - low)).all():
+        """Any formula but a linear one could run away on inputs that it has not met, so it gets limits."""
+        (low, high), limits = self._ends, self._limits
+        if not all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(bare))):
             far = (shorten(end, (high - low) / 4) for end in (low - (high - low) / 2, high + (high - low) / 2))
-            tree = _within(
-                bare, *(own if np.isfinite(own) else end for own, end in zip(self._limits, far, strict=True))
-            )
-        risk, trees = _RISK_OF_A_POLE if has_poles or np.isnan(self._stressed(tree)).any() else 1, [tree]
-        candidate = self._judged(trees, trees, self._outputs(tree, self.known))
-        return candidate and replace(candidate, miss=risk * candidate.miss)
+            limits = tuple(own if np.isfinite(own) else end for own, end in zip(limits, far, strict=True))
+        trees = [_within(bare, *limits)]
+        candidate = self._judged(trees, trees, self._outputs(trees[0], self.known))
+        return candidate and replace(candidate, miss=self._risk(trees[0]) * candidate.miss)
 
-    def _stressed(self, tree: Tree) -> Matrix:
+    def _risk(self, tree: Tree) -> float:
+        """A factor on the error: for a pole, and for how far the run moves when each input drifts and swings more."""
         sample = _stretch(self.known, _ROWS_OF_A_STRETCH, 0)
         run = replace(self.dynamics, lead=_LEAD, segment=0).run_over(sample, variables(tree))
-        for values in run.columns[: len(run.names) - len(run.lags)]:
-            least, middle, most = (summary(values) for summary in (np.nanmin, np.nanmean, np.nanmax))
-            values[:] = (middle + _LOUDER * (values - middle)).clip(-np.inf if least else 0, np.inf if most else 0)
-        return run.outputs(flatten(tree, run.names, np.float64))[run.is_run]
+        nodes, driving = flatten(tree, run.names, np.float64), len(run.names) - len(run.lags)
+        usual, swings, changes = run.outputs(nodes), run.columns[:driving].copy(), []
+        swings -= (middles := np.nanmean(swings, axis=1, keepdims=True))
+        for trial in range(_TRIALS_OF_DRIFT):
+            signs = [2 * (zlib.crc32(column_of(name).encode()) >> trial // 2 & 1 ^ trial % 2) - 1 for name in run.names]
+            drifts = np.reshape(signs[:driving], (-1, 1)) * np.nanstd(swings, axis=1, keepdims=True)
+            run.columns[:driving] = middles + _LOUDER * swings + float(os.environ.get("KD", 1)) * drifts
+            changes.append((run.outputs(nodes) - usual)[run.is_run])
+        moved = np.nan_to_num(np.array(changes) / spread(self.known.target), nan=_RISK_OF_A_POLE)
+        has_poles = bool(self.constraints.poles(tree, may_cross_zero=True))
+        return (
+            float(np.hypot(1, float(os.environ.get("KR", 1)) * root_mean_square(moved.ravel())))
+            * _RISK_OF_A_POLE**has_poles
+        )
 
 
 def _memory(series: Matrix) -> int:

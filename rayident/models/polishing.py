@@ -16,6 +16,7 @@ MOST_CONSTANTS_TO_SNAP = 12
 _STEPS, _STEPS_FOR_MANY = 12, 6
 _MOST_FAILED_SNAPS = 4
 _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
+_BAR_FOR_A_BRANCH = 4.0  # higher, since the search has picked the luckiest of very many
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
 _COINCIDENCE = 0.03  # the chance, at most, that some value as plain is as near
 _DIGIT_TOLERANCES = (0.01, 1e-4)  # of the error, for the effect of rounding a constant; the second if that fails
@@ -27,24 +28,28 @@ def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     if not (estimate := fitter.fit(tree, _STEPS if is_small else _STEPS_FOR_MANY)):
         return None
     if not is_small:
-        return _shortened(estimate, fitter)
+        return shortened(estimate, fitter)
     estimate = _without_idle_branches(estimate, fitter)
     best, flat = _plain(estimate, fitter), expanded(estimate.tree, MOST_CONSTANTS_TO_SNAP - 1)
     is_worth_a_try = flat is not None and size(flat) < 2 * size(estimate.tree)
     if flat is not None and is_worth_a_try and _is_as_good(trial := fitter.fit(freed(flat), _STEPS), estimate, fitter):
-        return min(best, _plain(trial, fitter), key=lambda each: size(each.tree))
+        return min(_plain(trial, fitter), best, key=lambda each: size(each.tree))
     return best
 
 
-def _is_as_good(trial: Estimate | None, estimate: Estimate, fitter: Fitter) -> TypeGuard[Estimate]:
-    return trial is not None and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < _STANDARD_ERRORS**2
+def _is_as_good(
+    trial: Estimate | None, estimate: Estimate, fitter: Fitter, bar: float = _STANDARD_ERRORS
+) -> TypeGuard[Estimate]:
+    return trial is not None and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < bar**2
 
 
 def _without_idle_branches(estimate: Estimate, fitter: Fitter) -> Estimate:
     for tree in without_a_branch(estimate.tree):
         rough = fitter.fit(tree, most_steps=0)
         is_near = rough and rough.miss < 2 * estimate.miss
-        if is_near and _is_as_good(trial := fitter.fit(freed(simplify(tree)), _STEPS), estimate, fitter):
+        if is_near and _is_as_good(
+            trial := fitter.fit(freed(simplify(tree)), _STEPS), estimate, fitter, _BAR_FOR_A_BRANCH
+        ):
             return _without_idle_branches(trial, fitter)
     return estimate
 
@@ -63,7 +68,7 @@ def _plain(estimate: Estimate, fitter: Fitter) -> Estimate:
             plain[abs(value)] = _spelled(abs(value), turns)
         else:
             failures.add((place, value))
-    estimate = _shortened(estimate, fitter)
+    estimate = shortened(estimate, fitter)
     return estimate._replace(tree=_spelled_out(estimate.tree, plain))
 
 
@@ -100,7 +105,7 @@ def _snapped(tree: Tree, place: int, value: float, plain: set[float]) -> Tree:
     return freed(simplify(fixed), plain)
 
 
-def _shortened(estimate: Estimate, fitter: Fitter) -> Estimate:
+def shortened(estimate: Estimate, fitter: Fitter) -> Estimate:
     for share in _DIGIT_TOLERANCES:
         # A threshold has no slope, but some of its digits are idle too.
         blind = share * 0.1 * np.abs(estimate.values)

@@ -38,7 +38,7 @@ class ModelCharts:
         bars = {"type": "bar", "orientation": "h", "y": [*map(words, impacts)], "x": numbers([*impacts.values()])}
         title = "Impact" + " on one step" * bool(model.feedback)
         axis = {"type": "category", "autorange": "reversed"}
-        impact = figure(title, [bars], "change of the output when shuffled, in its spreads", "", yaxis=axis)
+        impact = figure(title, [bars], "effect of shuffling, in spreads", "", yaxis=axis)
         return {"fit": fit, "inputs": [impact, *curves] if impacts else []}
 
     def _fit(self, model: Model) -> list[Figure]:

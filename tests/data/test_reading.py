@@ -61,6 +61,7 @@ def assert_is_the_frame(table):
 
 VARIANTS = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
+    "colour codes in a title": "\x1b[31mLog\x1b[0m\n" + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),

@@ -18,6 +18,7 @@ import pytest
 import rayident
 from rayident.engines.engine import open_engine
 from rayident.engines.ray.private import private_settings
+from rayident.errors import WorkersLost
 from rayident.interrupts import Interrupts
 from rayident.settings import Settings
 from tests.support import COMMAND, process, run, wait_until, write_csv
@@ -63,6 +64,15 @@ def test_actors_map_the_table_and_report_their_failures():
         assert workers.call(mapping_of, [None, None]) == [("s", True)] * 2
         with pytest.raises(rayident.RunError, match="division by zero"):
             workers.call(lambda _, number: 1 / number, [1, 0])
+
+
+def test_after_running_out_of_memory_there_is_one_worker_fewer():
+    table = pa.table({"x": [1.0]})
+    with open_engine(Settings(engine="ray", workers=2), Interrupts()) as engine:
+        with pytest.raises(WorkersLost, match="out of memory"), engine.workers(2, len, table) as workers:
+            workers.call(lambda _, size: np.ones(size), [1, 2**55])
+        with engine.workers(2, len, table) as workers:
+            assert workers.call(lambda rows, _: rows, [None] * workers.workers) == [1]
 
 
 @contextlib.contextmanager

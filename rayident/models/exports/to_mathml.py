@@ -7,7 +7,8 @@ import sympy
 from markupsafe import Markup
 from sympy.printing.mathml import mathml
 
-from rayident.expression.tree import Tree, Variable, as_signal, with_leaves
+from rayident.expression.simplifying import unclipped
+from rayident.expression.tree import Call, Tree, Variable, as_signal, with_leaves
 from rayident.models.exports.symbolic import readable
 from rayident.models.model import Model
 
@@ -26,13 +27,17 @@ def typeset(model: Model) -> Markup:
 
 def _terms(tree: Tree, variables: list[Variable]) -> str:
     rounded = with_leaves(tree, lambda leaf: float(f"{leaf:.{_DIGITS}g}") if isinstance(leaf, float) else leaf)
+    limits = ""
+    while isinstance(rounded, Call) and unclipped(rounded) is not rounded:
+        bound, (rounded, limit) = {"min": "at most", "max": "at least"}[rounded.operator.name], rounded.arguments
+        limits = f" <span class='note'>; {bound} {limit:g}</span>{limits}"
     whole = readable(rounded, lambda each: sympy.Symbol(f"Q{variables.index(each)}Q", real=True))
     parts: list[str] = []
     for term in whole.args if whole.is_Add else [whole]:
         text = mathml(term, printer="presentation", order="none", mul_symbol="dot", ln_notation=True)
         has_sign = not parts or re.match(r"(<mrow>)*<m[on]>-", text)
         parts.append(f"<math displaystyle='true'>{'' if has_sign else '<mo>+</mo>'}{text}</math>")
-    return re.sub(r"<mi>Q(\d+)Q</mi>", lambda match: _name(variables[int(match[1])]), " ".join(parts))
+    return re.sub(r"<mi>Q(\d+)Q</mi>", lambda match: _name(variables[int(match[1])]), " ".join(parts)) + limits
 
 
 def _name(variable: Variable) -> str:

@@ -134,8 +134,8 @@ def _levels(term: Nodes, outer: int, inner: int, depths: NDArray[np.int64]) -> i
 @routine
 def _is_a_factor(term: Nodes, leaf: int) -> bool:
     for parent in range(leaf + 1, len(term)):
-        if parent - term[parent].length < leaf:
-            return term[parent].code == _MUL
+        if parent - term[parent].length < leaf and term[parent].code != _MUL:
+            return False
     return True
 
 
