@@ -12,6 +12,7 @@ import typer
 import rayident
 
 from . import export, fit, inspect, predict, refit, report, resume, score, select, show
+from .imports import do_without
 from .terminal import MessageHandler, tell
 
 _BAD_INPUT, _FAILED = 2, 1
@@ -42,16 +43,8 @@ def _rayident(
     """Turn a table of measurements into formulas."""
 
 
-class _WithoutPandas:
-    """Arrow imports pandas wherever it is installed, which takes a third of a second and serves no command."""
-
-    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 def main() -> None:
-    sys.meta_path.insert(0, _WithoutPandas())
+    do_without("pandas")  # Arrow would load it
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     log = logging.getLogger("rayident")
     log.setLevel(logging.INFO)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .imports import do_without
 from .models import ModelPath, OutFile, Rename, open_model, writing
 from .options import Pick, with_settings
 
@@ -27,6 +28,7 @@ def predict(
 
     Example: rayident predict runs/plant new.csv --keep time --out predicted.csv
     """
+    do_without("scipy")  # Numba would load it
     from rayident.models.streaming import write_predictions
 
     loaded = open_model(model, pick, rename)

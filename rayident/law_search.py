@@ -100,6 +100,7 @@ class LawSearch:
                 supervisor.end_voyage()
             detour.views_done += 1
         detour.parked.began += supervisor.seconds - detour.seconds
+        detour.parked.has_room_ahead = False
         supervisor.take_up(detour.parked)
         detour.parked = None
 
@@ -108,8 +109,8 @@ class LawSearch:
         if way == "whole" or not variables(surrogate):
             return View([*self._inputs], 1.0, power)
         with np.errstate(all="ignore"):
-            factor, inputs = reduce_inputs(surrogate, self.sample, detour.error, flattens=way == "flattened")
-        return View(inputs, factor, power)
+            factor, inputs, offset = reduce_inputs(surrogate, self.sample, detour.error, flattens=way == "flattened")
+        return View(inputs, factor, power, offset)
 
     def _search(self, detour: Detour, view: View, share: float) -> None:
         with np.errstate(all="ignore"):

@@ -73,10 +73,10 @@ class Settings(Reading):
     horizon: int | None = option(
         "N",
         "Time",
-        "Predict N steps ahead. Default: free run.",
+        "Predict N steps ahead, or 0 for a free run. Default: a free run, or what a model was made for.",
         ("fit", "predict", "score"),
         default=None,
-        ge=1,
+        ge=0,
         le=1000,
     )
 

@@ -71,7 +71,9 @@ def write_case(folder, evaluations, interval=0.3, timeout=4):
 def essence(result):
     """What must not depend on the machines, or on any disturbance."""
     counts = {name: result["search"][name] for name in ("evaluations", "duplicates", "rows_evaluated", "migrations")}
-    return {name: value for name, value in result.items() if value and name not in ("run", "search")} | counts
+    return {
+        name: value for name, value in result.items() if value and name not in ("run", "search", "data", "checksum")
+    } | counts
 
 
 class Search:

@@ -12,8 +12,9 @@ SEARCH = {"lags": "0:5", "target_lags": "1:4", "seed": 1}
 
 def record(rows=600, noise=0.02, seed=0, law=LAW):
     rng = np.random.default_rng(seed)
-    columns = {"u": rng.uniform(-1, 1, rows), "v": rng.uniform(-1, 1, rows), "y": np.zeros(rows)}
-    return columns | {"y": np.nan_to_num(by_loop(law, columns, 4)) + noise * rng.normal(size=rows)}
+    columns = dict(zip("uvy", rng.uniform(-1, 1, (3, rows + 4)), strict=True))
+    columns["y"] = by_loop(law, columns, 4) + noise * rng.normal(size=rows + 4)
+    return {name: values[4:] for name, values in columns.items()}
 
 
 @pytest.fixture(scope="module")

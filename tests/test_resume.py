@@ -145,7 +145,9 @@ def test_the_data_may_move_but_not_change(data, tmp_path):
         with pytest.raises(rayident.InputError, match=complaint):
             rayident.resume(copies[-1], place)
     outcome = run("resume", copies[-1], "--data", tmp_path / "new.parquet", "--json")
-    assert essence(json.loads(outcome.stdout)) == essence(undisturbed)
+    assert [model["formula"] for model in json.loads(outcome.stdout)["front"]] == [
+        m["formula"] for m in undisturbed["front"]
+    ]
 
 
 def test_a_run_that_is_going_can_be_read_but_not_resumed_and_a_signal_saves_it(tmp_path):

@@ -125,7 +125,7 @@ def test_a_formula_with_lags_predicts_within_each_recording():
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ({"lags": "0:600"}, r"120,200 candidates \(200 columns with 601 lags each\), and the limit is 100,000"),
+        ({"lags": "0:600"}, r"120,200 candidates from 200 columns, and the limit is 100,000"),
         ({"lags": "1000", "inputs": "x0"}, "lags alone take 1,000"),
         ({"lags": "5:2"}, "first lag"),
         ({"target_lags": "0:2"}, "start at 1"),

@@ -73,7 +73,7 @@ def test_costs_and_nesting():
             if isinstance(node, Call)
         }
 
-    y, options = np.sin(np.exp(A) / 9) * B, {"operators": "add,mul,sin,exp", "evaluations": 60_000}
+    y, options = np.sin(np.exp(A)) * B, {"operators": "add,mul,sin,exp", "evaluations": 60_000}
     assert ("sin", "exp") in nestings(fit(y, **options).model)
     assert not any(("sin", "exp") in nestings(model) for model in fit(y, nesting="sin:exp=0", **options).front)
     assert all(model.formula.count("sin") < 2 for model in fit(y, costs="sin=60", **options).front)
@@ -151,7 +151,7 @@ def test_a_pole_is_named_and_a_failing_polish_costs_nothing(monkeypatch):
     ("settings", "complaint"),
     [
         ({"weights": "w"}, "negative in data row"),
-        ({"loss": "relative"}, "data row 1, where 'y' is 0"),
+        ({"loss": "relative"}, "data row 1 of the table, where 'y' is 0"),
         ({"balance": "on"}, "for classes"),
         ({"increasing": "a", "decreasing": "*"}, "both"),
         ({"bounds": "3:1"}, "LOW must be below"),

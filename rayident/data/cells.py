@@ -85,6 +85,6 @@ def _read_numbers(texts: pa.ChunkedArray, mark: Mark | None) -> tuple[pa.Chunked
     fits_the_other = pc.match_substring_regex(plain, spelling.number_pattern("," if own == "." else "."))
     is_doubtful = pc.and_(fits_the_other, pc.invert(fits) if mark else pc.match_substring(plain, ","))
     digits = pc.replace_substring_regex(_blanked(plain, pc.invert(fits)), spelling.GROUPING[own], "")
-    is_word = pc.invert(pc.or_(fits, pc.is_in(plain, pa.array(spelling.STATUSES))))
+    is_word = pc.invert(pc.or_(pc.or_(fits, fits_the_other), pc.is_in(plain, pa.array(spelling.STATUSES))))
     numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64())
     return numbers, texts.filter(is_word), pc.index(is_doubtful, True).as_py()

@@ -40,10 +40,12 @@ class Column:
             return "number"
         if pa.types.is_temporal(self._parts[0].type):
             return "time"
-        values, words, _ = self._read
+        values, words, doubtful = self._read
         numbers = values[~np.isnan(values)]
         if len(words) > len(numbers) and times.holds_times(self._parts):
             return "time"
+        if not (len(numbers) or doubtful):
+            return "text" if self.first_text() or len(words) else "number"
         has_many = len(np.unique(numbers[:10_000])) > _FEW_VALUES and len(numbers) > pc.count_distinct(words).as_py()
         return "number" if has_many or len(words) <= max(_SHARE_OF_STRAYS * len(numbers), 1) else "text"
 
@@ -61,7 +63,7 @@ class Column:
             )
         if marked := [number for number in map(_as_number, self._markers) if not math.isnan(number)]:
             values = np.where(np.isin(values, marked), np.nan, values)
-        if (is_infinite := np.isinf(values)).any():
+        if may_have_gaps(values) and (is_infinite := np.isinf(values)).any():
             raise InputError(
                 f"In {self._place(row := int(is_infinite.argmax()))}, the column {self.name!r} is infinite. "
                 f"Correct that row, or give --missing {values[row]}."
@@ -80,7 +82,7 @@ class Column:
         if self.kind == "number":
             return times.Moments(times.from_numbers(self.numbers()))
         if self.kind == "text":
-            raise InputError(f"The column {self.name!r} holds no times, but text such as {self.words[0].as_py()!r}.")
+            raise InputError(f"The column {self.name!r} holds no times, but text such as {self.first_text()!r}.")
         found, start = [], 0
         for recording, parts in self._recordings:
             rows = range(start, start := start + recording.rows)
@@ -107,6 +109,12 @@ class Column:
             return found[0]
         words = pa.chunked_array([chunk for own in found for chunk in own.words.chunks], pa.string())
         return Numbers(np.concatenate([own.values for own in found]), words, doubtful)
+
+
+def may_have_gaps(values: NDArray[np.float64]) -> bool:
+    """A quick look, which is true if any value is not finite."""
+    with np.errstate(all="ignore"):
+        return not np.isfinite(values @ values)
 
 
 def _as_number(text: str) -> float:

@@ -1,11 +1,14 @@
 """The one reader: from a file, standard input or a frame to blocks of named cells."""
 
 import logging
+import lzma
 import math
 import os
 import sys
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,14 @@ import pyarrow as pa
 from rayident.data.layout import Layout, check_width, numbered, unique_names
 from rayident.data.recording import Recording, Wishes, joined
 from rayident.data.spelling import decimal_mark
-from rayident.errors import InputError
+from rayident.errors import InputError, listing
 
 STANDARD_INPUT = "-"
 _LEAST_UNPACKED_BYTES, _MOST_TIMES_PACKED = 200_000_000, 200
 _LEAST_CELLS, _MOST_CELLS_IN_A_BYTE = 100_000_000, 50
 _CELLS_IN_A_BLOCK = 4_000_000
-_PACKED = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_PACKED = (*_CODECS, ".xz", ".zip")
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +46,7 @@ def read_blocks(source: Any, wishes: Wishes, whole: bool = False) -> Iterator[Re
             block.first_row, rows, notes = rows, rows + block.rows, block.notes
             if block.rows:
                 yield block
-    except (OSError, EOFError, pa.ArrowException) as error:
+    except (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else _printable(error)
         raise InputError(f"Cannot read {name}: {reason}.") from None
     if not rows:
@@ -83,26 +87,23 @@ def _from_file(path: Path, name: str, wishes: Wishes, whole: bool) -> Iterator[R
             yield from read_text(name, stream, wishes, most_bytes if suffix in _PACKED else math.inf)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Any:
+    suffix = path.suffix.lower()
     if str(path) == STANDARD_INPUT:
-        yield sys.stdin.buffer
-    elif (suffix := path.suffix.lower()) in _PACKED:
-        import lzma
-        import zipfile
-        import zlib
-
-        from fsspec.compression import compr
-        from fsspec.utils import compressions
-
-        try:
-            with path.open("rb") as file, compr[compressions[suffix[1:]]](file, mode="rb") as stream:
-                yield stream
-        except (lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-            raise OSError(error) from None
-    else:
-        with path.open("rb") as stream:
-            yield stream
+        return nullcontext(sys.stdin.buffer)
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = [
+                name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
+            ]
+            if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
+                raise InputError(
+                    f"{path} must hold one file without a password, and has {listing(members)}. Unpack it."
+                )
+            return archive.open(members[0])
+    if suffix in _CODECS:
+        return pa.input_stream(path.open("rb"), compression=_CODECS[suffix])
+    return lzma.open(path) if suffix == ".xz" else path.open("rb")
 
 
 def _from_parquet(path: Path, wishes: Wishes, whole: bool, most_cells: int) -> Iterator[Recording]:

@@ -83,5 +83,5 @@ def _verdict_on_text(table: Table, name: str, counts: Rows, is_asked: bool) -> V
         raise InputError(f"The input {name!r} is {reason}. The limit is {MOST_LEVELS_ON_REQUEST}.")
     if not is_asked and seen > min(MOST_LEVELS, counts.sum() / _ROWS_OF_A_LEVEL):
         return Verdict(reason)
-    common = sorted(texts[code] for code in np.flatnonzero(counts >= (1 if is_asked else _ROWS_OF_A_LEVEL)))
-    return Verdict(levels=(*(common[-1:] if seen == 2 else common),))
+    common = sorted(texts[code] for code in np.flatnonzero(counts >= _ROWS_OF_A_LEVEL))
+    return Verdict(levels=(*(common[-1:] if seen == 2 else common),)) if common else Verdict(reason)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rayident.data.columns import Column
+from rayident.data.columns import Column, may_have_gaps
 from rayident.data.recording import Recording, Wishes
 from rayident.data.sources import read_recording
 from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline
@@ -161,8 +161,8 @@ class Table:
             reaches.setdefault((signal.column, signal.level is None), set()).update(steps)
         gaps = {}
         for (name, is_numeric), reach in reaches.items():
-            is_missing = np.isnan(self.numbers(name) if is_numeric else self.levels(name).codes)
-            if is_missing.any():
+            values = self.numbers(name) if is_numeric else self.levels(name).codes
+            if may_have_gaps(values) and (is_missing := np.isnan(values)).any():
                 gaps[name] = np.zeros(len(rows), bool)
                 for back in reach:
                     gaps[name] |= is_missing[rows - back]

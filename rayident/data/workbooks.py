@@ -21,7 +21,7 @@ MOST_CELLS, MOST_UNPACKED_BYTES = 50_000_000, 2_000_000_000
 def read_sheet(path: Path, wishes: Wishes, most_bytes: float) -> Iterator[Recording]:
     try:
         _check_size(path, min(most_bytes, MOST_UNPACKED_BYTES))
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             cells = _choose_sheet(book, path, wishes).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook: {str(error).rstrip('.')}.") from None

@@ -50,6 +50,8 @@ def simplify(tree: Tree) -> Tree:
             if -math.inf < factor < 0:
                 return call("sub" if name == "add" else "add", left, product.times(-factor))
             return left if right == 0.0 else tree
+        case "exp", exponent if (product := _without_logarithms(exponent)) is not None:
+            return simplify(product)
         case ("min" | "max", same, other) | ("where", _, _, same, other) if same == other:
             return same
     return tree
@@ -125,6 +127,27 @@ def weighted_sum(intercept: float, weights: Sequence[float], terms: Sequence[Pro
         elif weight:
             total = call("add" if weight > 0 else "sub", total, term.times(abs(weight)))
     return total
+
+
+def signed_terms(tree: Tree, sign: int = 1) -> Iterator[tuple[int, Tree]]:
+    """The parts of its outermost sum, each with 1 or -1."""
+    if isinstance(tree, Call) and tree.operator.name in _SIGNS:
+        yield from signed_terms(tree.arguments[0], sign)
+        yield from signed_terms(tree.arguments[1], sign * _SIGNS[tree.operator.name])
+    else:
+        yield sign, tree
+
+
+def _without_logarithms(exponent: Tree) -> Tree | None:
+    """exp(log(a) - log(b) + c) as a*exp(c)/b. None if there is no such logarithm."""
+    product: Tree = 1.0
+    rest: Tree = 0.0
+    for sign, term in signed_terms(exponent):
+        if isinstance(term, Call) and term.operator.name == "log":
+            product = call("mul" if sign > 0 else "div", product, term.arguments[0])
+        else:
+            rest = call("add" if sign > 0 else "sub", rest, term)
+    return None if product == 1.0 else call("mul", product, call("exp", rest))
 
 
 def _if_finite(value: float, otherwise: Tree) -> Tree:

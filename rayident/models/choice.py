@@ -24,7 +24,7 @@ def choose(finisher: Finisher, candidates: Iterable[Candidate | None], polishes:
     front = [(_badness(finisher, candidate), candidate, model) for candidate, model in finished if _is_defined(model)]
     place = min(range(len(front)), key=lambda index: front[index][0])
     least, chosen, plain = front[place]
-    model = finisher.model(finisher.polished(chosen), names_poles=True) if polishes else plain
+    model = finisher.model(finisher.polished(chosen), is_chosen=True) if polishes else plain
     model = model if _is_defined(model) else plain
     doubt = _TELLING_EVIDENCE / (2 * len(finisher.dataset.searched)) * finisher.is_small
     others = sorted(front[:place] + front[place + 1 :], key=lambda entry: entry[0])

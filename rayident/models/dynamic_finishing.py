@@ -1,6 +1,5 @@
 """Finish formulas that feed back their output, by their error in a free run."""
 
-import os
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,7 +24,7 @@ from rayident.settings import Settings
 
 SIZE_OF_THE_GUARD = 4
 _STEPS = 12
-_LARGEST_COST_OF_SIZE = 0.03
+_COST_OF_SIZE_FOR_ONE_SWING, _LARGEST_COST_OF_SIZE = 0.2, 0.03
 _RISK_OF_A_POLE = 2.0
 _ROWS_OF_A_STRETCH, _LONGEST_STRETCH, _LEAD = 4_000, 100_000, 200
 _ROWS_TO_POLISH_ON = 30_000
@@ -65,9 +64,7 @@ class DynamicFinisher(Finisher):
         self.linearised: Linearised | None = None
         # A slow process has as few independent errors as it has swings.
         swings = len(target) / _memory(dataset.train.all_targets[np.sort(self.known.rows)])
-        self.cost_of_size = max(
-            self.cost_of_size, min(float(os.environ.get("KC", 0.2)) / swings, _LARGEST_COST_OF_SIZE)
-        )
+        self.cost_of_size = max(self.cost_of_size, min(_COST_OF_SIZE_FOR_ONE_SWING / swings, _LARGEST_COST_OF_SIZE))
 
     @property
     def size_of_clipping(self) -> int:
@@ -167,14 +164,11 @@ class DynamicFinisher(Finisher):
         for trial in range(_TRIALS_OF_DRIFT):
             signs = [2 * (zlib.crc32(column_of(name).encode()) >> trial // 2 & 1 ^ trial % 2) - 1 for name in run.names]
             drifts = np.reshape(signs[:driving], (-1, 1)) * np.nanstd(swings, axis=1, keepdims=True)
-            run.columns[:driving] = middles + _LOUDER * swings + float(os.environ.get("KD", 1)) * drifts
+            run.columns[:driving] = middles + _LOUDER * swings + drifts
             changes.append((run.outputs(nodes) - usual)[run.is_run])
         moved = np.nan_to_num(np.array(changes) / spread(self.known.target), nan=_RISK_OF_A_POLE)
         has_poles = bool(self.constraints.poles(tree, may_cross_zero=True))
-        return (
-            float(np.hypot(1, float(os.environ.get("KR", 1)) * root_mean_square(moved.ravel())))
-            * _RISK_OF_A_POLE**has_poles
-        )
+        return float(np.hypot(1, root_mean_square(moved.ravel()))) * _RISK_OF_A_POLE**has_poles
 
 
 def _memory(series: Matrix) -> int:

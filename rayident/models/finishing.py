@@ -27,7 +27,7 @@ from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
 _MOST_ROWS_OF_A_SMALL_TABLE = 1_000
-_ROWS_TO_POLISH_ON = 20_000
+_ROWS_TO_POLISH_ON, _ROWS_TO_SCORE = 20_000, 100_000
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,10 @@ class Finisher:
         self.cost_of_size = (  # on the logarithm of the error
             max(0.75 / len(dataset.searched), settings.parsimony / 2) if len(dataset.judged) else settings.parsimony
         )
+        self._parts = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
+        self._thinned_parts = {
+            name: part.thinned(max(settings.search_rows, _ROWS_TO_SCORE)) for name, part in self._parts.items()
+        }
         self._provenance = Provenance(
             dataset.train.at(np.append(dataset.train.rows, dataset.validation.rows)), dataset.target
         )
@@ -122,16 +126,14 @@ class Finisher:
     def cost(self, trees: Sequence[Tree]) -> int:
         return max(size(self.constraints.clipped(tree), self.settings.costs) for tree in trees)
 
-    def model(self, candidate: Candidate, names_poles: bool = False, is_a_forecast: bool = False) -> Model:
-        """With its errors on all rows. A forecast is never run freely."""
-        data, horizon = self.dataset, self.settings.horizon or (1 if is_a_forecast else None)
-        model, parts = self._bare(candidate.trees), {"train": data.train, "test": data.test}
-        if candidate.draft is candidate.trees:
-            errors = errors_on(model, parts | {"validation": data.validation}, data.labels, horizon)
-        else:
-            errors = errors_on(model, parts, data.labels, horizon)
-            errors |= errors_on(self._bare(candidate.draft), {"validation": data.validation}, data.labels, horizon)
-        poles = (to_text(part) for tree in candidate.trees if names_poles for part in self.constraints.poles(tree))
+    def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> Model:
+        """With its errors; on a large table, only the chosen one's are of all rows. A forecast never runs freely."""
+        horizon, labels = self.settings.horizon or (1 if is_a_forecast else None), self.dataset.labels
+        model, parts = self._bare(candidate.trees), dict(self._parts if is_chosen else self._thinned_parts)
+        drafted = {} if candidate.draft is candidate.trees else {"validation": parts.pop("validation")}
+        errors = errors_on(model, parts, labels, horizon)
+        errors |= errors_on(self._bare(candidate.draft), drafted, labels, horizon) if drafted else {}
+        poles = (to_text(part) for tree in candidate.trees if is_chosen for part in self.constraints.poles(tree))
         return model.model_copy(update=errors | {"constants": [*candidate.constants], "poles": [*dict.fromkeys(poles)]})
 
     def linear(self, variables: Sequence[Tree], correlations: Matrix) -> Candidate | None:

@@ -152,11 +152,14 @@ def run_model(model: Model, table: Table, horizon: int | None, initial: Any = ()
         series, has_inputs = _run_with_feedback(model, table, horizon, initial)
         values = series[None]
     else:
-        first = min(model.history, table.rows)
-        values = values_on(model, Sample(table, np.arange(first, table.rows), np.empty(0)))
-        values = np.pad(values, [(0, 0), (first, 0)]) if first else values
-        has_inputs = np.zeros(table.rows, bool)
-        has_inputs[table.complete(model.variables, table.rows_after(model.history))] = True
+        rows = table.complete(model.variables, table.rows_after(model.history))
+        values, has_inputs = (
+            values_on(model, Sample(table, rows, np.empty(0))),
+            np.full(table.rows, len(rows) == table.rows),
+        )
+        if len(rows) < table.rows:
+            values, found = np.full((len(values), table.rows), np.nan), values
+            values[:, rows], has_inputs[rows] = found, True
     if not (is_good := np.isfinite(values).all(axis=0) & has_inputs).all():
         values[:, ~is_good] = np.nan
     return Prediction(model, values, has_inputs)

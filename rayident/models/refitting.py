@@ -1,6 +1,6 @@
 """Keep a model's structure, and fit its constants to new data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from rayident.data.statistics import indicators
 from rayident.errors import InputError
 from rayident.expression.calculus import load_calculus
 from rayident.expression.evaluation import load_interpreter
-from rayident.expression.simplifying import unclipped
+from rayident.expression.simplifying import signed_terms, unclipped
 from rayident.expression.tree import Call, Free, Tree, call, walk
 from rayident.models.constants import Fitter, descend, free_places, freed, respond, with_values
 from rayident.models.linear import Matrix
@@ -104,21 +104,13 @@ def _freed(tree: Tree, constants: str) -> Tree:
     """Limits stay as they are. An offset or a coefficient that was left out as 0 or 1 is written out."""
     if isinstance(tree, Call) and unclipped(tree) is not tree:
         return Call(tree.operator, (_freed(tree.arguments[0], constants), tree.arguments[1]))
-    terms = [*_terms(tree)]
+    terms = [*signed_terms(tree)]
     total: Tree = Free(sum(sign * term for sign, term in terms if isinstance(term, float)))
     for sign, term in terms:
         if not isinstance(term, float):
             term = term if constants == "offset" else _with_a_free_factor(term)
             total = call("add" if sign > 0 else "sub", total, freed(term) if constants == "all" else term)
     return total
-
-
-def _terms(tree: Tree, sign: int = 1) -> Iterator[tuple[int, Tree]]:
-    if isinstance(tree, Call) and tree.operator.name in ("add", "sub"):
-        yield from _terms(tree.arguments[0], sign)
-        yield from _terms(tree.arguments[1], sign if tree.operator.name == "add" else -sign)
-    else:
-        yield sign, tree
 
 
 def _with_a_free_factor(term: Tree) -> Tree:

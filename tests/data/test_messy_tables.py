@@ -10,6 +10,7 @@ import rayident
 from rayident import InputError
 from rayident.data.dataset import prepare
 from rayident.data.suspects import code_for_missing
+from rayident.plan import Plan
 from rayident.settings import Settings
 from tests.support import QUICK, by_numpy, process
 
@@ -47,6 +48,12 @@ def test_levels_and_emptiness_are_judged_on_the_training_rows():
     columns = GRADED | {"grade": np.where(np.arange(400) < 320, GRADES, "new"), "c": with_gaps(GRADED["c"], slice(170))}
     names = [*map(str, prepared(columns, test=0.2).candidates.variables)]
     assert names == ["a", "b", "(grade == 'A')", "(grade == 'B')", '(grade == "it\'s C")']
+
+
+def test_the_saved_settings_give_the_same_candidates():
+    columns = GRADED | {"grade": with_gaps(GRADES, [3], "D"), "id": np.arange(400)}
+    first = Plan.of("fit", columns, Settings(target="Y", lags="auto"))
+    assert Plan.of("fit", columns, first.settings).dataset.candidates == first.dataset.candidates
 
 
 def test_indicators_read_well_and_an_unseen_level_is_reported(caplog):

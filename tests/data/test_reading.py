@@ -165,6 +165,13 @@ def test_an_ambiguous_separator_is_settled_by_the_option(tmp_path):
         assert [read(tmp_path / "t.csv", decimal=mark).numbers("a")[0] for mark in ",."] == [commas, points]
 
 
+def test_a_column_with_the_other_decimal_mark_is_refused_and_not_left_out(tmp_path):
+    table = read(saved(tmp_path, "a;b;c\n" + "1,5;2,5;12.50\n" * 9))
+    assert table.column("c").kind == "number" and table.numbers("a")[0] == 1.5
+    with pytest.raises(InputError, match="unclear decimal mark"):
+        table.numbers("c")
+
+
 def test_sheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         FRAME[:20].to_excel(book, sheet_name="January", index=False)

@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 
 from rayident import InputError, Model
+from rayident.data.sample import Sample
+from rayident.data.table import Table
+from rayident.expression.parsing import parse
+from rayident.models.constants import Fitter
 from rayident.models.heads import Regression, Softmax, Thresholds
 from rayident.models.linear import Basis
+from rayident.models.polishing import polish
+from tests.support import by_numpy, process
 
 
 def test_regression_errors():
@@ -64,3 +70,18 @@ def test_thresholds_are_the_best_there_are():
     answers = Thresholds(3).fit(Basis(x[None]), classes).apply(x[None]).argmax(axis=0)
     best = max(np.sum(np.digitize(x, [low, high]) == classes) for low in x for high in x if low <= high)
     assert np.sum(answers == classes) == best
+
+
+@pytest.mark.parametrize(
+    ("clumsy", "plain"),
+    [
+        ("1.01*exp(1.02*log(a) - 1.9/c - 0.99*log(b))", "a*exp(-2.0/c)/b"),
+        ("(a + 1.5)**2 - 2.25 - 2*min(a*b, 99)", "a**2 + 3.0*a - 2.0*a*b"),
+    ],
+)
+def test_polishing_gives_the_plain_form(clumsy, plain):
+    data = process()
+    sample = Sample(Table.read(data), np.arange(400), by_numpy(plain, data))
+    polished = Model.of([polish(parse(clumsy), Fitter(sample, None)).tree])
+    np.testing.assert_allclose(polished.predict(data), sample.target, rtol=1e-9)
+    assert polished.size <= Model(formula=plain).size

@@ -106,7 +106,5 @@ def _advice(model: Model) -> list[str]:
     if model.history:
         lines.append(f"The rows must be evenly spaced with the oldest first. The first {model.history} are history.")
     if model.feedback:
-        lines.append(
-            f"The prediction runs freely from the last {history_of(model.feedback)} values in italics. Enter measured ones."
-        )
+        lines.append(f"The prediction runs freely from the last {history_of(model.feedback)} values in italics.")
     return [*lines, "Column A of this sheet holds the labels and levels that the formulas use."]

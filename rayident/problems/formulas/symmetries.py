@@ -28,6 +28,7 @@ _MOST_INPUTS = 12
 class Reduction(NamedTuple):
     factor: Tree
     inputs: list[Tree]
+    offset: float
 
 
 class _Input(NamedTuple):
@@ -57,6 +58,7 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
         inputs.append(_Input({name: 1}, values, np.nan_to_num((above - below) / (2 * step))))
     tolerance = np.clip(_TOLERANCE_FOR_THE_ERROR * np.sqrt(error), _LEAST_TOLERANCE, _MOST_TOLERANCE)
     factor: Powers = {}
+    outputs = outputs - (offset := _offset(inputs, outputs, tolerance))
     while 1 < len(inputs) <= _MOST_INPUTS:
         best = min(_relations(inputs, outputs), key=lambda relation: relation.miss, default=None)
         if not best or best.miss > tolerance:
@@ -69,7 +71,19 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
         logs = np.column_stack([*(np.log(each.values) for each in positive), np.ones(len(sample))])
         for each, power in zip(positive, np.linalg.lstsq(logs, np.nan_to_num(np.log(rest), neginf=0))[0], strict=False):
             factor = _times_power(factor, each.powers, round(power))
-    return Reduction(_to_tree(factor), [_to_tree(each.powers) for each in inputs])
+    return Reduction(_to_tree(factor), [_to_tree(each.powers) for each in inputs], offset)
+
+
+def _offset(inputs: list[_Input], outputs: Numbers, tolerance: float) -> float:
+    """A constant that hides a factor, which is so if x times the slope by x is in line with the function."""
+    found = [(tolerance, 0.0)]
+    for moment in (each.values * each.slopes for each in inputs if each.values.min() > 0):
+        power = round(2 * np.polyfit(outputs / _size(outputs), moment / _size(outputs), 1)[0]) / 2
+        if power:
+            offset = float(np.median(outputs - moment / power))
+            miss = _size(moment - power * (outputs - offset)) / _size(power * (outputs - outputs.mean()))
+            found.append((miss, offset if abs(offset) > tolerance * _size(outputs) else 0.0))
+    return min(found)[1]
 
 
 def _relations(inputs: list[_Input], outputs: Numbers) -> Iterator[_Relation]:

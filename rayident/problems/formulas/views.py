@@ -1,6 +1,7 @@
 """Other forms of a regression, in which a law may be a short sum: the target over a factor, squared or inverted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +22,19 @@ _LEAST_MAGNITUDE = 0.1  # of the root mean square; nearer to zero, noise rules t
 
 
 class View(NamedTuple):
-    """target = factor * g(sum of terms over the inputs), where g undoes the power."""
+    """target = offset + factor * g(sum of terms over the inputs), where g undoes the power."""
 
     inputs: list[Tree]
     factor: Tree
     power: int
+    offset: float = 0.0
+
+    def without_offset(self, sample: Sample) -> Sample:
+        return replace(sample, all_targets=sample.all_targets - self.offset) if self.offset else sample
 
     def target(self, sample: Sample) -> tuple[Numbers, Numbers]:
         """What the sum must fit, and the weights with which its errors are about those of the target itself."""
+        sample = self.without_offset(sample)
         factor = evaluate([self.factor], sample, len(sample))[0]
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         rest, weights = sample.target / factor, weights * np.square(factor / np.abs(factor).max())
@@ -45,10 +51,11 @@ class View(NamedTuple):
         inner = weighted_sum(intercept / scale if self.power else 0.0, [slope / scale for slope in slopes], terms)
         inner = with_leaves(simplify(inner), lambda leaf: Free(leaf) if isinstance(leaf, float) else leaf)
         outer = scale ** (1 / self.power) if self.power else float(np.exp(intercept))
-        outer = Free(outer if self.power == 1 else outer * _sign(sample))
+        outer = Free(outer if self.power == 1 else outer * _sign(self.without_offset(sample)))
         undone = inner if abs(self.power) == 1 else call("sqrt" if self.power else "exp", inner)
         front = outer if self.factor == 1.0 else call("mul", outer, self.factor)
-        return call("div" if self.power < 0 else "mul", front, undone)
+        product = call("div" if self.power < 0 else "mul", front, undone)
+        return call("add", Free(self.offset), product) if self.offset else product
 
 
 def powers_to_try(sample: Sample, operators: Sequence[str]) -> list[int]:
