@@ -1,6 +1,7 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 import datetime
+import functools
 import re
 import zipfile
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ MOST_CELLS, MOST_UNPACKED_BYTES = 50_000_000, 2_000_000_000
 def read_sheet(path: Path, wishes: Wishes, most_bytes: float) -> Iterator[Recording]:
     try:
         _check_size(path, min(most_bytes, MOST_UNPACKED_BYTES))
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             cells = _choose_sheet(book, path, wishes).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook: {str(error).rstrip('.')}.") from None
@@ -52,14 +53,15 @@ def _check_size(path: Path, most_bytes: float) -> None:
 
 def _choose_sheet(book: Any, path: Path, wishes: Wishes) -> Any:
     names, asked = book.sheet_names, wishes.reading.sheet
+    load = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     if len(names) == 1:
-        return book.get_sheet_by_index(0)
+        return load(names[0])
     if asked:
         by_key = {str(k): name for k, name in enumerate(names, 1)} | {name.casefold(): name for name in names}
         if asked.casefold() not in by_key:
             raise InputError(f"{path} has no sheet {asked!r}. {suggestion(asked, names)}")
-        return book.get_sheet_by_name(by_key[asked.casefold()])
-    filled = [sheet for name in names if (sheet := book.get_sheet_by_name(name)).height]
+        return load(by_key[asked.casefold()])
+    filled = [sheet for sheet in map(load, names) if sheet.height]
     wanted = {name.casefold() for name in wishes.names}
     fitting = [
         sheet
@@ -68,7 +70,7 @@ def _choose_sheet(book: Any, path: Path, wishes: Wishes) -> Any:
     ]
     if len(fitting or filled) > 1:
         raise InputError(f"{path} has the sheets {listing(each.name for each in filled)}. Choose one with --sheet.")
-    return (fitting or filled or [book.get_sheet_by_index(0)])[0]
+    return (fitting or filled or [load(names[0])])[0]
 
 
 def _as_text(cell: Any, mark: Mark) -> str:

@@ -50,8 +50,8 @@ def simplify(tree: Tree) -> Tree:
             if -math.inf < factor < 0:
                 return call("sub" if name == "add" else "add", left, product.times(-factor))
             return left if right == 0.0 else tree
-        case "exp", exponent if (product := _without_logarithms(exponent)) is not None:
-            return simplify(product)
+        case "exp", exponent if (plain := _without_logarithms(exponent)) is not None:
+            return simplify(plain)
         case ("min" | "max", same, other) | ("where", _, _, same, other) if same == other:
             return same
     return tree

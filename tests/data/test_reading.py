@@ -228,10 +228,10 @@ def test_what_unpacks_beyond_the_limits_is_refused(tmp_path, monkeypatch):
     ("name", "by_pandas"),
     [
         ("AirQualityUCI.csv", lambda path: pd.read_csv(path, sep=";", decimal=",").dropna(how="all")),
-        ("AirQualityUCI.xlsx", pd.read_excel),
+        ("AirQualityUCI.xlsx", lambda path: pd.read_excel(path, engine="openpyxl")),
         ("ann-train.data", lambda path: pd.read_csv(path, sep=r"\s+", header=None)),
         ("dataBenchmark.csv", pd.read_csv),
-        ("Concrete_Data.xls", pd.read_excel),
+        ("Concrete_Data.xls", lambda path: pd.read_excel(path, engine="xlrd")),
     ],
 )
 def test_public_files_give_the_numbers_of_pandas(public_data, name, by_pandas):
