@@ -63,3 +63,5 @@ def main() -> None:
     except OSError as error:
         tell(f"Error: {error}")
         sys.exit(_FAILED)
+    finally:
+        gc.freeze()  # or Python would go through all objects once more as it exits

@@ -24,13 +24,16 @@ from rayident.models.heads import Regression
 from rayident.models.linear import Basis
 from rayident.problems.formulas.problem import Brief, FormulaProblem
 from rayident.problems.formulas.symmetries import reduce_inputs
-from rayident.problems.formulas.views import View, powers_to_try
+from rayident.problems.formulas.views import View, angles_to_try, powers_to_try
 from rayident.search import Stage, Supervisor
+from rayident.settings import DEFAULT_OPERATORS
 from rayident.state import Detour, Kept
 
 _CLOSE_FIT = 0.025  # of the variance
-_FIRST_SHARE, _LAST_SHARE = 0.2, 0.5  # of the main search's budget, between which it may be parked
-_SHARE_OF_THE_REST = 0.6  # leaves enough for an epoch that the main search has ordered ahead
+_FIRST_SHARE, _LAST_SHARE = 0.15, 0.5  # of the main search's budget, between which it may be parked
+_SHARE_OF_THE_TIME = 0.85  # that is left then
+_SHARE_OF_THE_EVALUATIONS = 0.6  # leaves enough for an epoch that the main search has ordered ahead
+_FINALISTS = 3
 _SECONDS_FOR_ALL_VIEWS = 10  # a shorter run needs its time for the main search
 _LARGEST_LAW = 36  # a larger formula that fits exactly is taken for a mere approximation
 _ROWS = 2_000
@@ -59,6 +62,7 @@ class LawSearch:
             or any(map(is_indicator, inputs))
         )
         self._is_wanted = settings.laws and not settings.nesting and is_plain and {"mul", "div"} <= set(smooth)
+        self._may_invert_angles = settings.operators == DEFAULT_OPERATORS or {"asin", "acos"} <= set(smooth)
         limits = {
             "operators": smooth,
             "nesting": {f"{outer}:{inner}": 0 for outer in _FUNCTIONS for inner in _FUNCTIONS},
@@ -89,22 +93,28 @@ class LawSearch:
         if not (detour and detour.parked):
             return
         powers = powers_to_try(self.sample, self.settings.operators)
-        turns = [(way, power) for way in _WAYS for power in powers if way != "whole" or power == 1]
-        portion = _SHARE_OF_THE_REST * min((self.settings.time_limit or math.inf) / _SECONDS_FOR_ALL_VIEWS, 1)
-        while detour.views_done < len(turns) and not supervisor.halted_by:
-            share = detour.share + (1 - detour.share) * portion * (detour.views_done + 1) / len(turns)
+        turns: list[tuple[str, int | str]] = [(way, p) for way in _WAYS for p in powers if way != "whole" or p == 1]
+        turns += [("whole", name) for name in angles_to_try(self.sample, self._may_invert_angles)]
+        limit = self.settings.time_limit
+        portion = min(limit / _SECONDS_FOR_ALL_VIEWS, 1) * _SHARE_OF_THE_TIME if limit else _SHARE_OF_THE_EVALUATIONS
+        # Each view has a turn, and then the most promising ones share as much again.
+        ends = np.cumsum([0.5 / len(turns)] * len(turns) + [0.5 / _FINALISTS] * _FINALISTS)
+        while (done := len(detour.misses)) < len(ends) and not supervisor.halted_by:
+            ranking = np.argsort(detour.misses[: len(turns)], kind="stable")
+            turn = turns[done if done < len(turns) else ranking[(done - len(turns)) % len(turns)]]
+            share, miss = detour.share + (1 - detour.share) * portion * float(ends[done]), math.inf
             if self.state.voyage or supervisor.share_spent() < share:  # or else the earlier views have used its time
                 with supervisor.timing():
-                    view = self._view(detour, *turns[detour.views_done])
-                self._search(detour, view, share)
+                    view = self._view(detour, *turn)
+                miss = self._search(detour, view, share)
                 supervisor.end_voyage()
-            detour.views_done += 1
+            detour.misses.append(miss)
         detour.parked.began += supervisor.seconds - detour.seconds
         detour.parked.has_room_ahead = False
         supervisor.take_up(detour.parked)
         detour.parked = None
 
-    def _view(self, detour: Detour, way: str, power: int) -> View:
+    def _view(self, detour: Detour, way: str, power: int | str) -> View:
         surrogate = parse(detour.surrogate)
         if way == "whole" or not variables(surrogate):
             return View([*self._inputs], 1.0, power)
@@ -112,15 +122,15 @@ class LawSearch:
             factor, inputs, offset = reduce_inputs(surrogate, self.sample, detour.error, flattens=way == "flattened")
         return View(inputs, factor, power, offset)
 
-    def _search(self, detour: Detour, view: View, share: float) -> None:
+    def _search(self, detour: Detour, view: View, share: float) -> float:
         with np.errstate(all="ignore"):
             target, weights = view.target(self.sample)
         if not (detour.parked and np.isfinite([target, weights]).all() and spread(target, weights) > 0):
-            return
+            return math.inf
         # Once a law is known, the other views only get a short try at a shorter one.
         is_brief = detour.parked.stopped_by == "exact" or not self.settings.has_budget
         changes = {
-            "seed": self.settings.seed + detour.views_done,
+            "seed": self.settings.seed + len(detour.misses),
             "generations": _FEW_GENERATIONS if is_brief else None,
         }
         settings, table = (
@@ -134,29 +144,32 @@ class LawSearch:
         with formula_islands(self.supervisor, table, brief, settings, share) as islands:
             for _ in self.supervisor.follow(stage, islands):
                 pass
-            known = len(self.state.kept)
+            known, misses = len(self.state.kept), [math.inf]
             for genome in islands.harvest(islands.all_rows).genomes[-_MODELS_OF_A_VIEW:]:
                 terms, values = terms_on(unflatten(genome, table.variables), self.sample)
                 if np.isfinite(values).all():
                     (intercept,), (slopes,) = Regression().fit(Basis(values, weights), target)
                     with np.errstate(all="ignore"):
-                        self._offer(detour, view.formula(float(intercept), slopes.tolist(), terms, self.sample))
+                        formula = view.formula(float(intercept), slopes.tolist(), terms, self.sample)
+                        misses.append(self._offer(detour, formula) * math.exp(_PARSIMONY * size(formula)))
         if _has_a_law(islands) and len(self.state.kept) > known:
             detour.parked.stopped_by = "exact"
+        return float(np.nanmin(misses))
 
-    def _offer(self, detour: Detour, formula: Tree) -> None:
-        """Finish it if it comes close. A closer fit than any before also shows the symmetries better."""
+    def _offer(self, detour: Detour, formula: Tree) -> float:
+        """Finish it if it comes close, and return its error. The closest fit also shows the symmetries best."""
         sample, finisher = self.sample, self.finisher
         scale = spread(sample.target, sample.weights)
         miss = finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
         is_close = (miss / scale) ** 2 < max(_FAR_BEHIND * detour.error, _CLOSE_FIT if len(sample) < _FEW_ROWS else 0)
         limits, levels = self.supervisor.settings, max(map(depth, summands(formula)), default=0)
         if not is_close or finisher.cost([formula]) > limits.max_size or levels > limits.max_depth:
-            return
+            return miss
         if found := finisher.finish_typed(formula, _STEPS):
             self.state.kept.append(Kept.of(found))
             if (error := float(found.residual / scale) ** 2) < detour.error:
                 detour.surrogate, detour.error = self.state.kept[-1].draft, max(error, FormulaProblem.exact_error)
+        return miss
 
 
 def _has_a_law(islands: Archipelago) -> bool:
@@ -166,4 +179,5 @@ def _has_a_law(islands: Archipelago) -> bool:
 def _describe(view: View) -> str:
     target = "target" if view.factor == 1.0 else f"target/({to_text(view.factor)})"
     form = target if view.power == 1 else f"({target})**{view.power}" if view.power else f"log({target})"
+    form = f"{view.power}(target)" if isinstance(view.power, str) else form
     return f"{form} from {', '.join(map(to_text, view.inputs))}"

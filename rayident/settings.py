@@ -142,7 +142,9 @@ class Settings(Reading):
     parsimony: float = Field(
         default=0.0, ge=0, le=0.2, description="The share of the error that each unit of size must save."
     )
-    laws: bool = Field(default=True, description="Given a close fit, spend up to half of the budget on its law.")
+    laws: bool = Field(
+        default=True, description="Given a close fit, spend up to three quarters of the budget on its law."
+    )
     classifier: Literal["softmax", "thresholds"] = Field(
         default="softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
     )

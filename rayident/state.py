@@ -53,7 +53,7 @@ class Detour:
     error: float
     share: float  # of the run's budget that was spent then
     seconds: float
-    views_done: int = 0
+    misses: list[float] = field(default_factory=list)  # of each view that has had its turn, with a cost for size
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Elementary functions on `Lanes`: polynomials within 4 ulp for float32, and the C library's for float64."""
+"""Elementary functions on `Lanes`: polynomials within 4 ulp for float32, and for float64 `double` or the C library."""
 
 import functools
 import math
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from rayident.compiled import double
 from rayident.compiled.lanes import FLOAT32, FLOAT64, Lanes, fma, if_any, libm, where
 
 LARGEST_FAST_ANGLE = 100_000.0  # beyond it three float32 parts of pi are too few, and the C library takes over
@@ -80,7 +81,7 @@ def _exp(x: Lanes) -> Lanes:
     return fma(fraction, first, first) * _power_of_two(exponent - half, precision)
 
 
-def _log(x: Lanes) -> Lanes:
+def _log(x: Lanes, is_rough: bool = True) -> Lanes:
     precision = _PRECISIONS[x.element]
     subnormal = x < 2.0 ** (1 - precision.bias)
     bits = where(subnormal, x * 2.0**precision.mantissa_bits, x).bits()
@@ -88,10 +89,12 @@ def _log(x: Lanes) -> Lanes:
     f = (bits - (exponent << precision.mantissa_bits)).from_bits() - 1.0
     count = (exponent + x.full(precision.rounder).bits()).from_bits() - precision.rounder
     count = where(subnormal, count - precision.mantissa_bits, count)
-    tail = _polynomial(
-        f, lambda f: (np.log1p(f) - f) / f**2, precision.log_degree, math.sqrt(0.5) - 1, math.sqrt(2) - 1
-    )
-    result = where(x < math.inf, fma(count, _LN2, fma(tail, f * f, f)), x)
+    if is_rough:
+        ends = math.sqrt(0.5) - 1, math.sqrt(2) - 1
+        near = fma(_polynomial(f, lambda f: (np.log1p(f) - f) / f**2, precision.log_degree, *ends), f * f, f)
+    else:
+        near = double.log1p_near_zero(f)
+    result = where(x < math.inf, fma(count, _LN2, near), x)
     return where(x <= 0.0, where(x < 0.0, math.nan, x.full(-math.inf)), result)
 
 
@@ -112,11 +115,12 @@ def _trigonometric(name: str, x: Lanes, fast: Lanes) -> Lanes:
 
 
 def _in_float32(function: Callable[..., Lanes]) -> Callable[..., Lanes]:
-    """For float64, use the C library's function of the same name instead."""
+    """For float64, use the function of the same name in `double`, or else the C library's."""
 
     @functools.wraps(function)
     def by_precision(*arguments: Lanes) -> Lanes:
-        return function(*arguments) if arguments[0].is_single else libm(function.__name__, *arguments)
+        in_double = getattr(double, function.__name__, functools.partial(libm, function.__name__))
+        return (function if arguments[0].is_single else in_double)(*arguments)
 
     return by_precision
 
@@ -151,9 +155,8 @@ def exp(x: Lanes) -> Lanes:
     return _exp(x)
 
 
-@_in_float32
 def log(x: Lanes) -> Lanes:
-    return _log(x)
+    return _log(x, is_rough=x.is_single)
 
 
 @_in_float32

@@ -30,6 +30,7 @@ class Column:
         self._parts = [
             part for each, parts in self._recordings for part in parts or [pa.chunked_array([pa.nulls(each.rows)])]
         ]
+        self.is_whole = False  # `numbers` has found no missing reading
         types = {part.type for part in self._parts} - {pa.null()}
         self.is_boolean, self._is_typed = types == {pa.bool_()}, all(map(is_number_type, types))
 
@@ -63,7 +64,8 @@ class Column:
             )
         if marked := [number for number in map(_as_number, self._markers) if not math.isnan(number)]:
             values = np.where(np.isin(values, marked), np.nan, values)
-        if may_have_gaps(values) and (is_infinite := np.isinf(values)).any():
+        self.is_whole = _all_are_finite(values)
+        if not self.is_whole and (is_infinite := np.isinf(values)).any():
             raise InputError(
                 f"In {self._place(row := int(is_infinite.argmax()))}, the column {self.name!r} is infinite. "
                 f"Correct that row, or give --missing {values[row]}."
@@ -111,10 +113,10 @@ class Column:
         return Numbers(np.concatenate([own.values for own in found]), words, doubtful)
 
 
-def may_have_gaps(values: NDArray[np.float64]) -> bool:
-    """A quick look, which is true if any value is not finite."""
+def _all_are_finite(values: NDArray[np.float64]) -> bool:
+    """In one quick pass, which may also say no because of an overflow."""
     with np.errstate(all="ignore"):
-        return not np.isfinite(values @ values)
+        return bool(np.isfinite(values @ values))
 
 
 def _as_number(text: str) -> float:

@@ -12,6 +12,8 @@ from rayident.data.spelling import Mark
 from rayident.errors import InputError, suggestion
 from rayident.reading import Reading
 
+_SHORT_PART = 1_000
+
 
 class Wishes(NamedTuple):
     """What a command knows of a table before it is read."""
@@ -74,6 +76,9 @@ def joined(blocks: Iterator[Recording]) -> Recording:
     whole = next(blocks)
     for block in blocks:
         for name, parts in block.columns.items():
-            whole.columns[name] += parts
+            own = whole.columns[name]
+            if len(own[-1]) < _SHORT_PART and own[-1].type == parts[0].type:  # each part costs a kilobyte
+                parts = [pa.chunked_array([pa.concat_arrays(own.pop().chunks + parts[0].chunks)])]
+            own += parts
         whole.rows, whole.notes = whole.rows + block.rows, block.notes
     return whole

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rayident.data.columns import Column, may_have_gaps
+from rayident.data.columns import Column
 from rayident.data.recording import Recording, Wishes
 from rayident.data.sources import read_recording
 from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline
@@ -162,7 +162,7 @@ class Table:
         gaps = {}
         for (name, is_numeric), reach in reaches.items():
             values = self.numbers(name) if is_numeric else self.levels(name).codes
-            if may_have_gaps(values) and (is_missing := np.isnan(values)).any():
+            if not (is_numeric and self._is_whole(name)) and (is_missing := np.isnan(values)).any():
                 gaps[name] = np.zeros(len(rows), bool)
                 for back in reach:
                     gaps[name] |= is_missing[rows - back]
@@ -171,6 +171,14 @@ class Table:
     def complete(self, variables: Iterable[Variable], rows: Rows) -> Rows:
         gaps = self.gaps_in(variables, rows)
         return rows[~np.any([*gaps.values()], axis=0)] if gaps else rows
+
+    def has_gaps(self, variables: Iterable[Variable]) -> bool:
+        """Or may have."""
+        return not all(signal.level is None and self._is_whole(signal.column) for signal in map(as_signal, variables))
+
+    def _is_whole(self, name: str) -> bool:
+        self.numbers(name)
+        return name != self.target and self.column(name).is_whole
 
     def _bridged(self, name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
         if name != self.target and self.reading.max_gap:

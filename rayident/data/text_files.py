@@ -23,8 +23,9 @@ from rayident.errors import InputError
 LONGEST_CELL, LONGEST_ROW = 131_072, 1 << 22  # the first is also the csv module's limit
 _HEAD_BYTES = 1 << 22
 _BYTES_TO_SNIFF, _ROWS_TO_SNIFF, _CELLS_FOR_THE_MARK = 1 << 15, 20, 3_000
-_LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN, _CHUNKS_IN_A_BLOCK = 1 << 21, 1_200, 4
+_LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN, _CHUNKS_IN_A_BLOCK = 1 << 22, 1_000, 2
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of those that fit, the first wins: nearly all bytes are valid in the last
+_COMMON_MARKERS = ["", "NA"]  # Arrow builds a table for each, for each column of each block
 _DELIMITERS = ["\t", ";", "|", ","]  # of those that fit, the first wins: a comma may be a decimal mark
 
 
@@ -43,6 +44,8 @@ def read_text(name: str, stream: BinaryIO, wishes: Wishes, most_bytes: float) ->
     mark = _mark_of(name, rows[layout.first_row :], delimiter, reading.decimal)
     parser = _Parser(name, layout, delimiter, mark, wishes)
     size = max(_LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN * len(layout.names)) * _CHUNKS_IN_A_BLOCK
+
+    del rows
 
     def blocks() -> Iterator[pa.Table]:
         line = ends[layout.first_row]
@@ -132,6 +135,7 @@ class _Utf8:
             text = self._rest + (raw if is_plain else self._decoder.decode(raw, self.is_spent).encode())
         except UnicodeError:
             raise InputError(f"{self._name} is not all in {self._encoding}. Give its --encoding.") from None
+        del raw
         text = text.removeprefix("\ufeff".encode())
         end = len(text) if self.is_spent else _end_of_rows(text)
         if len(text) - end > LONGEST_ROW // 2 or (len(text) > LONGEST_ROW and not end):
@@ -158,44 +162,52 @@ class _Parser:
     """Arrow reads a regular block. One with empty, short or long rows is gone through row by row."""
 
     def __init__(self, name: str, layout: Layout, delimiter: str, mark: Mark | None, wishes: Wishes) -> None:
-        self._name, self._layout, self._delimiter = name, layout, delimiter
+        self._name, self._layout, self._delimiter, self._mark = name, layout, delimiter, mark
         wanted = wishes.as_text and {column.casefold() for column in wishes.as_text}
         texts = [column for column in layout.names if wanted is None or column.casefold() in wanted]
-        self._conversion = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(texts, pa.string()),
-            null_values=spelling.MARKERS,
-            decimal_point=mark or ".",
-            check_utf8=False,
-        )
+        self._texts = dict.fromkeys(texts, pa.string())
+        self._numbers: dict[str, pa.DataType] = {}  # of the last block; naming them saves Arrow a third of its time
 
     def parse(self, block: bytes, line: int, is_last: bool) -> pa.Table:
-        try:
-            table = self._by_arrow(block)
-        except pa.ArrowInvalid:
-            table = None
+        table = self._by_arrow(block, self._numbers)
+        if table is None and self._numbers:
+            table = self._by_arrow(block, {})
         if table is None or self._has_odd_rows(table) or (b'"' in block and _has_odd_quotes(table)):
             return self._by_rows(block, line, is_last)
-        lengths = (pc.max(pc.binary_length(cells)).as_py() for cells in table.columns if cells.type == pa.string())
+        kinds = table.schema.types
+        lengths = (pc.max(pc.binary_length(table[k])).as_py() for k, kind in enumerate(kinds) if kind == pa.string())
         if max(filter(None, lengths), default=0) > LONGEST_CELL:
             raise _too_long(self._name, line + 1)
+        self._numbers = {
+            name: kind for name, kind in zip(self._layout.names, kinds, strict=True) if kind == pa.float64()
+        }
         return table.combine_chunks()
 
-    def _by_arrow(self, block: bytes) -> pa.Table:
+    def _by_arrow(self, block: bytes, numbers: dict[str, pa.DataType]) -> pa.Table | None:
         if self._delimiter == " ":
             block = b"\n".join(b" ".join(line.split()) for line in block.splitlines())
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(
-                column_names=self._layout.names, block_size=max(len(block) // _CHUNKS_IN_A_BLOCK, 1 << 16) + 1
-            ),
-            pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=b'"' in block),
-            self._conversion,
-        )
+        chunk = max(len(block) // _CHUNKS_IN_A_BLOCK + 1, LONGEST_ROW // 2)
+        try:
+            return pyarrow.csv.read_csv(
+                pa.py_buffer(block),
+                pyarrow.csv.ReadOptions(column_names=self._layout.names, block_size=chunk),
+                pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=b'"' in block),
+                pyarrow.csv.ConvertOptions(
+                    column_types=numbers | self._texts,
+                    null_values=_COMMON_MARKERS,
+                    true_values=[],
+                    false_values=[],
+                    decimal_point=self._mark or ".",
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
 
     def _has_odd_rows(self, table: pa.Table) -> bool:
         """Empty ones, or the header once more."""
         is_odd = pa.scalar(table.num_columns > 1)
-        for cells in table.columns:
+        for cells in table.itercolumns():
             if cells.type != pa.string() and not cells.null_count:
                 return False
             is_odd = pc.and_(is_odd, pc.is_null(cells)) if cells.type != pa.string() else is_odd

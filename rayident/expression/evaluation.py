@@ -1,7 +1,9 @@
 """Evaluate formulas on named columns."""
 
 import functools
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +15,8 @@ from rayident.expression import interpreter
 from rayident.expression.postfix import Nodes, flatten
 from rayident.expression.tree import Tree, Variable, variables
 
-_CHUNK_ROWS = 8192  # inputs and results of a chunk stay in the cache
+_CHUNK_ROWS = 16_384  # inputs and results of a chunk stay in the cache
+_ROWS_OF_A_TASK = 32 * _CHUNK_ROWS
 
 
 class NamedColumns(Protocol):
@@ -33,16 +36,27 @@ def evaluate_flat(
     values = np.empty((len(flat), rows), precision)
     if not values.size:
         return values
-    machine = interpreter.new_machine(max(map(len, flat)), precision)
-    nodes = np.concatenate(flat, dtype=flat[0].dtype)
+    nodes, longest = np.concatenate(flat, dtype=flat[0].dtype), max(map(len, flat))
     padded = -(-min(rows, _CHUNK_ROWS) // BLOCK_ROWS) * BLOCK_ROWS
-    table, out = aligned_zeros((len(inputs), padded), precision), aligned_zeros((len(flat), padded), precision)
-    for start in range(0, rows, _CHUNK_ROWS):
-        count = min(_CHUNK_ROWS, rows - start)
-        for index, column in enumerate(inputs):
-            table[index, :count] = column[start : start + count]
-        interpreter.evaluate(machine, nodes, table, count, out)
-        values[:, start : start + count] = out[:, :count]
+
+    def fill(starts: range) -> None:
+        machine = interpreter.new_machine(longest, precision)
+        table, out = aligned_zeros((len(inputs), padded), precision), aligned_zeros((len(flat), padded), precision)
+        for start in starts:
+            count = min(_CHUNK_ROWS, rows - start)
+            for index, column in enumerate(inputs):
+                table[index, :count] = column[start : start + count]
+            interpreter.evaluate(machine, nodes, table, count, out)
+            values[:, start : start + count] = out[:, :count]
+
+    if rows < 2 * _ROWS_OF_A_TASK:
+        fill(range(0, rows, _CHUNK_ROWS))
+        return values
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        tasks = (
+            range(first, min(first + _ROWS_OF_A_TASK, rows), _CHUNK_ROWS) for first in range(0, rows, _ROWS_OF_A_TASK)
+        )
+        list(pool.map(fill, tasks))
     return values
 
 

@@ -151,6 +151,9 @@ def run_model(model: Model, table: Table, horizon: int | None, initial: Any = ()
     if model.feedback:
         series, has_inputs = _run_with_feedback(model, table, horizon, initial)
         values = series[None]
+    elif not (model.history or table.has_gaps(model.variables)):
+        columns = {each: table.values(each, slice(0, table.rows)) for each in model.variables}
+        values, has_inputs = _evaluated(model, columns, table.rows), np.ones(table.rows, bool)
     else:
         rows = table.complete(model.variables, table.rows_after(model.history))
         values, has_inputs = (
@@ -160,16 +163,20 @@ def run_model(model: Model, table: Table, horizon: int | None, initial: Any = ()
         if len(rows) < table.rows:
             values, found = np.full((len(values), table.rows), np.nan), values
             values[:, rows], has_inputs[rows] = found, True
-    if not (is_good := np.isfinite(values).all(axis=0) & has_inputs).all():
-        values[:, ~is_good] = np.nan
+    if not (is_finite := np.isfinite(values)).all():
+        values[:, ~is_finite.all(axis=0)] = np.nan
     return Prediction(model, values, has_inputs)
 
 
 def values_on(model: Model, sample: Sample) -> NDArray[np.float64]:
+    return _evaluated(model, sample, len(sample)) if len(sample) else np.empty((len(model.trees), 0))
+
+
+def _evaluated(model: Model, columns: Any, rows: int) -> NDArray[np.float64]:
     from rayident.expression.evaluation import evaluate, load_interpreter  # bad input should not wait for Numba
 
     load_interpreter()
-    return evaluate(model.trees, sample, len(sample)) if len(sample) else np.empty((len(model.trees), 0))
+    return evaluate(model.trees, columns, rows)
 
 
 def _run_with_feedback(

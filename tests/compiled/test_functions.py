@@ -3,6 +3,7 @@ import pytest
 
 from rayident.expression.evaluation import evaluate
 from rayident.expression.parsing import parse
+from rayident.expression.tree import call
 from tests.support import by_numpy
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -54,3 +55,14 @@ def test_power():
     assert_within_4_ulp("x**y", x=rng.lognormal(0, 5, 200_000), y=rng.normal(0, 5, 200_000))
     assert_within_4_ulp("x**y", x=rng.normal(0, 5, 50_000), y=rng.integers(-30, 30, 50_000))
     assert_within_4_ulp("x**y", x=np.repeat(SPECIAL, len(SPECIAL)), y=np.tile(SPECIAL, len(SPECIAL)))
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin", "cos"])
+def test_float64_is_within_4_ulp(name):
+    rng = np.random.default_rng(0)
+    edges = [0.0, 1.0, 5e-324, 709.7, 745.0, 1e308, np.inf, np.nan, *np.arange(1, 200) * np.pi / 2]
+    x = np.concatenate([rng.uniform(0, 3, 50_000), np.sort(10 ** rng.uniform(-30, 8, 50_000)), edges])
+    x = np.append(x, -x)
+    with np.errstate(all="ignore"):
+        exact = getattr(np, name)(x.astype(np.longdouble)).astype(float)
+    np.testing.assert_allclose(evaluate([call(name, "x")], {"x": x}, len(x))[0], exact, rtol=9e-16, atol=1e-323)

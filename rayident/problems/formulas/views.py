@@ -17,6 +17,7 @@ Numbers = NDArray[np.float64]
 
 # The powers of the target that are tried, and the operators that undo each. 0 stands for the logarithm.
 _POWERS = {1: (), 2: ("sqrt",), -2: ("sqrt", "div"), -1: ("div",), 0: ("exp",)}
+_ANGLES = {"sin": (-1.7, 1.7), "cos": (-0.1, 3.3)}
 _LEAST_SHARE_OF_ONE_SIGN = 0.999  # of the target's square
 _LEAST_MAGNITUDE = 0.1  # of the root mean square; nearer to zero, noise rules the square of a value
 
@@ -26,7 +27,7 @@ class View(NamedTuple):
 
     inputs: list[Tree]
     factor: Tree
-    power: int
+    power: int | str  # or sin or cos, for an angle
     offset: float = 0.0
 
     def without_offset(self, sample: Sample) -> Sample:
@@ -38,6 +39,9 @@ class View(NamedTuple):
         factor = evaluate([self.factor], sample, len(sample))[0]
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         rest, weights = sample.target / factor, weights * np.square(factor / np.abs(factor).max())
+        if isinstance(self.power, str):
+            values = getattr(np, self.power)(rest)
+            return values, weights / (1 - np.square(values) + _LEAST_MAGNITUDE**2)
         if self.power == 1:
             return rest, weights
         rest = rest * _sign(sample) / (unit := root_mean_square(rest, weights))
@@ -47,9 +51,11 @@ class View(NamedTuple):
 
     def formula(self, intercept: float, slopes: Sequence[float], terms: Sequence[Product], sample: Sample) -> Tree:
         """With free constants. The first term's coefficient is drawn out, so that the others become plain ratios."""
+        if isinstance(self.power, str):
+            return call(f"a{self.power}", with_leaves(simplify(weighted_sum(intercept, slopes, terms)), _freed))
         scale = (abs(slopes[0]) or 1.0) if self.power else 1.0
         inner = weighted_sum(intercept / scale if self.power else 0.0, [slope / scale for slope in slopes], terms)
-        inner = with_leaves(simplify(inner), lambda leaf: Free(leaf) if isinstance(leaf, float) else leaf)
+        inner = with_leaves(simplify(inner), _freed)
         outer = scale ** (1 / self.power) if self.power else float(np.exp(intercept))
         outer = Free(outer if self.power == 1 else outer * _sign(self.without_offset(sample)))
         undone = inner if abs(self.power) == 1 else call("sqrt" if self.power else "exp", inner)
@@ -62,6 +68,18 @@ def powers_to_try(sample: Sample, operators: Sequence[str]) -> list[int]:
     squares = np.square(sample.target / np.abs(sample.target).max())
     has_one_sign = squares[sample.target * _sign(sample) > 0].sum() > _LEAST_SHARE_OF_ONE_SIGN * squares.sum()
     return [power for power, needs in _POWERS.items() if set(needs) <= set(operators) and (has_one_sign or power == 1)]
+
+
+def angles_to_try(sample: Sample, are_allowed: bool) -> list[str]:
+    """The functions whose inverse could give these values."""
+    low, high = sample.target.min(), sample.target.max()
+    return [
+        name for name, (least, most) in _ANGLES.items() if are_allowed and least < low < high < most and high - low > 1
+    ]
+
+
+def _freed(leaf: Tree) -> Tree:
+    return Free(leaf) if isinstance(leaf, float) else leaf
 
 
 def _sign(sample: Sample) -> float:
