@@ -84,6 +84,12 @@ def test_a_fit_for_a_horizon(horizon, label):
     np.testing.assert_array_equal(model.predict(record()), model.predict(record(), horizon=horizon))
 
 
+def test_a_slow_process_is_found_in_noise_as_large_as_itself():
+    model = rayident.fit(record(2000, 1.3, law="0.9*y[t-1] + u[t-1]"), "y", evaluations=60_000, **SEARCH).model
+    clean = record(noise=0, seed=5, law="0.9*y[t-1] + u[t-1]")
+    assert model.score(clean).r2 > 0.9
+
+
 def test_a_free_run_is_fitted_to_sparse_targets():
     data = record(3000, law="0.9*y[t-1] + u[t-1]")
     sparse = data | {"y": np.where(np.arange(3000) % 12 == 7, data["y"], np.nan)}

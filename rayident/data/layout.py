@@ -64,7 +64,9 @@ def find_layout(head: Grid, header: int | Literal["none"] | None, known: Collect
     notes = [f"Skipped as titles or units: row {', '.join(map(str, skipped))}."] * bool(skipped)
     if row is None:
         return Layout(numbered(width), [], [], first, measured, [*notes, "No header, so the columns are x1, x2, ..."])
-    cells = [*head[row]]
+    cells = [head[row][0].removeprefix("# "), *head[row][1:]] if head[row] else []  # as NumPy writes a header
+    if len(cells) == width + 1 and cells[0] == "#":
+        del cells[0]
     if len(cells) == width - 1 and any(head[index][-1].strip() for index in body):
         cells.insert(0, "")  # as R writes row labels
     while len(cells) > width and not cells[-1].strip():

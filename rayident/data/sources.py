@@ -109,13 +109,12 @@ def _opened(path: Path) -> Any:
 def _from_parquet(path: Path, wishes: Wishes, whole: bool, most_cells: int) -> Iterator[Recording]:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with ParquetFile(path, pre_buffer=False) as file:
         rows, width = file.metadata.num_rows, len(file.schema_arrow)
         check_width(width, str(path))
         if rows * width > most_cells:
             raise InputError(f"{path} unpacks to {rows * width:,} cells, and the limit for its size is {most_cells:,}.")
-        parts = map(file.read_row_group, range(file.num_row_groups))
-        for part in parts if whole else file.iter_batches(max(_CELLS_IN_A_BLOCK // max(width, 1), 1)):
+        for part in [file.read()] if whole else file.iter_batches(max(_CELLS_IN_A_BLOCK // max(width, 1), 1)):
             yield _from_arrow(str(path), pa.table(part), wishes)
 
 

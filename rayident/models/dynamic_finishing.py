@@ -1,6 +1,5 @@
 """Finish formulas that feed back their output, by their error in a free run."""
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,12 +8,12 @@ import numpy as np
 
 from rayident.data.dataset import Dataset
 from rayident.data.sample import Sample
-from rayident.data.statistics import RowWeights, root_mean_square, spread
+from rayident.data.statistics import RowWeights, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
 from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum
-from rayident.expression.tree import Tree, Variable, call, column_of, variables
+from rayident.expression.tree import Tree, Variable, call
 from rayident.models.constants import Fitter, freed
 from rayident.models.finishing import Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
@@ -25,11 +24,10 @@ from rayident.settings import Settings
 SIZE_OF_THE_GUARD = 4
 _STEPS = 12
 _COST_OF_SIZE_FOR_ONE_SWING, _LARGEST_COST_OF_SIZE = 0.2, 0.03
-_RISK_OF_A_POLE = 2.0
+_RISK_OF_A_POLE = 1.2
 _ROWS_OF_A_STRETCH, _LONGEST_STRETCH, _LEAD = 4_000, 100_000, 200
 _ROWS_TO_POLISH_ON = 30_000
 _SHARE_AT_A_LIMIT = 0.005
-_LOUDER, _TRIALS_OF_DRIFT = 1.5, 6
 
 
 class Linearised(NamedTuple):
@@ -152,23 +150,8 @@ class DynamicFinisher(Finisher):
             limits = tuple(own if np.isfinite(own) else end for own, end in zip(limits, far, strict=True))
         trees = [_within(bare, *limits)]
         candidate = self._judged(trees, trees, self._outputs(trees[0], self.known))
-        return candidate and replace(candidate, miss=self._risk(trees[0]) * candidate.miss)
-
-    def _risk(self, tree: Tree) -> float:
-        """A factor on the error: for a pole, and for how far the run moves when each input drifts and swings more."""
-        sample = _stretch(self.known, _ROWS_OF_A_STRETCH, 0)
-        run = replace(self.dynamics, lead=_LEAD, segment=0).run_over(sample, variables(tree))
-        nodes, driving = flatten(tree, run.names, np.float64), len(run.names) - len(run.lags)
-        usual, swings, changes = run.outputs(nodes), run.columns[:driving].copy(), []
-        swings -= (middles := np.nanmean(swings, axis=1, keepdims=True))
-        for trial in range(_TRIALS_OF_DRIFT):
-            signs = [2 * (zlib.crc32(column_of(name).encode()) >> trial // 2 & 1 ^ trial % 2) - 1 for name in run.names]
-            drifts = np.reshape(signs[:driving], (-1, 1)) * np.nanstd(swings, axis=1, keepdims=True)
-            run.columns[:driving] = middles + _LOUDER * swings + drifts
-            changes.append((run.outputs(nodes) - usual)[run.is_run])
-        moved = np.nan_to_num(np.array(changes) / spread(self.known.target), nan=_RISK_OF_A_POLE)
-        has_poles = bool(self.constraints.poles(tree, may_cross_zero=True))
-        return float(np.hypot(1, root_mean_square(moved.ravel()))) * _RISK_OF_A_POLE**has_poles
+        has_poles = bool(self.constraints.poles(trees[0], may_cross_zero=True))
+        return candidate and replace(candidate, miss=candidate.miss * _RISK_OF_A_POLE**has_poles)
 
 
 def _memory(series: Matrix) -> int:

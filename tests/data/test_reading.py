@@ -141,6 +141,12 @@ def test_no_header_and_runs_of_spaces(tmp_path):
         np.testing.assert_array_equal(table.numbers("x2"), values[:, 1])
 
 
+@pytest.mark.parametrize("delimiter", " ,")
+def test_a_header_as_numpy_writes_it(tmp_path, delimiter):
+    np.savetxt(tmp_path / "t.txt", np.eye(2), delimiter=delimiter, header=f"a{delimiter}b")
+    assert read(tmp_path / "t.txt").numbers("a").tolist() == [1, 0]
+
+
 @pytest.mark.parametrize("header", ["0,1,2", "400,402,y"])
 def test_names_may_be_numbers(tmp_path, header):
     table = read(saved(tmp_path, header + "\n" + "1.5,2.5,3.5\n" * 9))
