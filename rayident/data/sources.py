@@ -114,8 +114,11 @@ def _from_parquet(path: Path, wishes: Wishes, whole: bool, most_cells: int) -> I
         check_width(width, str(path))
         if rows * width > most_cells:
             raise InputError(f"{path} unpacks to {rows * width:,} cells, and the limit for its size is {most_cells:,}.")
-        for part in [file.read()] if whole else file.iter_batches(max(_CELLS_IN_A_BLOCK // max(width, 1), 1)):
-            yield _from_arrow(str(path), pa.table(part), wishes)
+        if whole:  # as one piece for each column, which can be freed without the others
+            yield _from_arrow(str(path), file.read(), wishes)
+            return
+        for batch in file.iter_batches(max(_CELLS_IN_A_BLOCK // max(width, 1), 1)):
+            yield _from_arrow(str(path), pa.table(batch), wishes)
 
 
 def _from_frame(frame: Any, wishes: Wishes) -> Iterator[Recording]:

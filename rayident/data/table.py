@@ -1,6 +1,7 @@
 """The rows of one or more recordings in the order of time, and the values that formulas read from them."""
 
 import bisect
+import gc
 import itertools
 import logging
 from collections import Counter
@@ -119,6 +120,8 @@ class Table:
             self._numbers[name] = values = self._bridged(column.name, self.in_order(values))
             if self.timeline.order is None and self.rows * len(self.names) > _CELLS_FOR_RELEASING_MEMORY:
                 column.replace_cells(values)
+                if len(self._numbers) == 1:
+                    gc.collect()  # the Arrow table that was read is in a cycle, and holds all columns
                 if len(self._numbers) % max(len(self.names) // 20, 1) == 0:
                     pa.default_memory_pool().release_unused()
         return self._numbers[name]
