@@ -1,4 +1,4 @@
-"""Run folders that earlier versions wrote. They are never written anew: each later version must open them as they are."""
+"""Run folders that earlier versions wrote. They are never written anew: each later version must open them."""
 
 import shutil
 from pathlib import Path

@@ -11,7 +11,8 @@ Values = NDArray[np.float64]
 
 _MANY_VALUES, _ROWS_TO_LOOK_AT = 10, 2_000
 _NAME_OF_AN_INDEX = re.compile(
-    r"(?i)(.*[ _.-])?(id|index|idx|no\.?|nr\.?|serial|row|record|sample|obs|#)|unnamed: 0|__index_level_0__|.*(?-i:[a-z]I[dD])"
+    r"(?i)(.*[ _.-])?(id|index|idx|no\.?|nr\.?|serial|row|record|sample|obs|#)"
+    r"|unnamed: 0|__index_level_0__|.*(?-i:[a-z]I[dD])"
 )
 _NAME_OF_A_TIME = re.compile(r"(?i).*(time|date|datum|zeit|stamp|epoch).*|ts?")
 _COPY, _ROWS_TO_RANK = 0.995, 300

@@ -23,7 +23,7 @@ from rayident.errors import InputError
 LONGEST_CELL, LONGEST_ROW = 131_072, 1 << 22  # the first is also the csv module's limit
 _HEAD_BYTES = 1 << 22
 _BYTES_TO_SNIFF, _ROWS_TO_SNIFF, _CELLS_FOR_THE_MARK = 1 << 15, 20, 3_000
-_LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN, _CHUNKS_IN_A_BLOCK = 1 << 22, 1_000, 2
+_LEAST_CHUNK_BYTES, _CHUNK_BYTES_FOR_A_COLUMN, _CHUNKS_IN_A_BLOCK = 1 << 22, 500, 2
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of those that fit, the first wins: nearly all bytes are valid in the last
 _COMMON_MARKERS = ["", "NA"]  # Arrow builds a table for each, for each column of each block
 _DELIMITERS = ["\t", ";", "|", ","]  # of those that fit, the first wins: a comma may be a decimal mark

@@ -13,6 +13,7 @@ from rayident.models.exports.symbolic import readable
 from rayident.models.model import Model
 
 _DIGITS = 5
+_PLUS = "<mo form='infix'>+</mo>"
 
 
 def typeset(model: Model) -> Markup:
@@ -36,7 +37,7 @@ def _terms(tree: Tree, variables: list[Variable]) -> str:
     for term in whole.args if whole.is_Add else [whole]:
         text = mathml(term, printer="presentation", order="none", mul_symbol="dot", ln_notation=True)
         has_sign = not parts or re.match(r"(<mrow>)*<m[on]>-", text)
-        parts.append(f"<math displaystyle='true'>{'' if has_sign else '<mo>+</mo>'}{text}</math>")
+        parts.append(f"<math displaystyle='true'>{'' if has_sign else _PLUS}{text}</math>")
     return re.sub(r"<mi>Q(\d+)Q</mi>", lambda match: _name(variables[int(match[1])]), " ".join(parts)) + limits
 
 
