@@ -90,6 +90,14 @@ def test_a_slow_process_is_found_in_noise_as_large_as_itself():
     assert model.score(clean).r2 > 0.9
 
 
+@pytest.mark.parametrize("law", ["y[t-1] + u[t-1]", LAW])
+def test_no_model_runs_away_on_inputs_that_it_has_not_met(law):
+    data = record(law=law)
+    for model in rayident.fit(data, "y", evaluations=20_000, **SEARCH).front:
+        outputs = model.predict(data | {"u": data["u"] + 3})[5:]
+        assert np.abs(outputs).max() < 10 * np.ptp(data["y"])
+
+
 def test_a_free_run_is_fitted_to_sparse_targets():
     data = record(3000, law="0.9*y[t-1] + u[t-1]")
     sparse = data | {"y": np.where(np.arange(3000) % 12 == 7, data["y"], np.nan)}

@@ -13,7 +13,7 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
 from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum
-from rayident.expression.tree import Tree, Variable, call
+from rayident.expression.tree import Tree, Variable, as_signal, call, history_of, variables
 from rayident.models.constants import Fitter, freed
 from rayident.models.finishing import Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
@@ -23,6 +23,7 @@ from rayident.settings import Settings
 
 SIZE_OF_THE_GUARD = 4
 _STEPS = 12
+_SETTLINGS_IN_A_RECORD = 20
 _COST_OF_SIZE_FOR_ONE_SWING, _LARGEST_COST_OF_SIZE = 0.2, 0.03
 _RISK_OF_A_POLE = 1.2
 _ROWS_OF_A_STRETCH, _LONGEST_STRETCH, _LEAD = 4_000, 100_000, 200
@@ -143,15 +144,28 @@ class DynamicFinisher(Finisher):
         return self.dynamics.respond(tree, sample).outputs()[None]
 
     def _tried(self, bare: Tree) -> Candidate | None:
-        """Any formula but a linear one could run away on inputs that it has not met, so it gets limits."""
+        """Any formula but a stable linear one could run away on inputs that it has not met, so it gets limits."""
         (low, high), limits = self._ends, self._limits
-        if not all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(bare))):
+        if not self._is_linear_and_settles(bare):
             far = (shorten(end, (high - low) / 4) for end in (low - (high - low) / 2, high + (high - low) / 2))
             limits = tuple(own if np.isfinite(own) else end for own, end in zip(limits, far, strict=True))
         trees = [_within(bare, *limits)]
         candidate = self._judged(trees, trees, self._outputs(trees[0], self.known))
         has_poles = bool(self.constraints.poles(trees[0], may_cross_zero=True))
         return candidate and replace(candidate, miss=candidate.miss * _RISK_OF_A_POLE**has_poles)
+
+    def _is_linear_and_settles(self, tree: Tree) -> bool:
+        """Within a small share of the record, so that the data have shown where."""
+        if not all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree))):
+            return False
+        names, depth = variables(tree), history_of(self.dataset.feedback)
+        probes = {
+            name: np.eye(depth + 1)[as_signal(name).steps] if name in self.dataset.feedback else np.zeros(depth + 1)
+            for name in names
+        }
+        outputs = evaluate([tree], probes, depth + 1)[0]
+        slowest = np.abs(np.roots([1, *(outputs[0] - outputs[1:])])).max(initial=0)
+        return bool(slowest < 1 - _SETTLINGS_IN_A_RECORD / len(self.known))
 
 
 def _memory(series: Matrix) -> int:

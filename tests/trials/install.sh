@@ -10,7 +10,7 @@ export RAYIDENT_CACHE=$folder/cache
 
 "$1" -m venv venv
 PATH=$folder/venv/bin:$PATH
-source="git+file://$checkout"
+source="git+file://localhost$checkout"
 if [[ $2 == wheel ]]; then
     pip wheel --quiet --no-deps "$source"
     source=file://$(echo "$folder"/*.whl)
