@@ -159,8 +159,12 @@ def test_predict_carries_columns_gives_probabilities_and_counts_rows_outside(tmp
     outcome = run(
         "predict", tmp_path / "model.json", tmp_path / "d.csv", "--keep", "*", "--probabilities", "--rename", "x=new x"
     )
-    table = pd.read_csv(io.StringIO(outcome.stdout), dtype={"'@id": str, "new x": str}).fillna("")
-    assert table.iloc[:, :3].to_numpy().tolist() == [["007", "1.50", "'=yes"], ["'=A1,B", "3", "'=yes"], ["-5", "", ""]]
+    table = pd.read_csv(io.StringIO(outcome.stdout), dtype={"'@id": str, "new x": str})
+    assert table.iloc[:, :3].fillna("").to_numpy().tolist() == [
+        ["007", "1.50", "'=yes"],
+        ["'=A1,B", "3", "'=yes"],
+        ["-5", "", ""],
+    ]
     assert table["p(=yes)"][0] == pytest.approx(1 / (1 + np.exp(-1.5)))
     assert "1 of 3 rows lie outside" in outcome.stderr and "1 of 3 rows lack" in outcome.stderr
 
