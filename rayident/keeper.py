@@ -1,5 +1,6 @@
 """Keep a run's last checkpoint: in memory, to recover from lost workers, and in its folder if it has one."""
 
+import gc
 import logging
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Keeper:
         """A disk that is full now may not be later, so the search goes on."""
         self._packed, self.shown = pack(state), preview or self.shown
         self.checkpoints += 1
+        gc.collect(1)  # on Ray, Python seldom does so by itself
         if not self.out:
             return
         try:

@@ -58,9 +58,10 @@ def open_engine(settings: Settings, interrupts: Interrupts) -> Iterator[Engine]:
         from rayident.engines.ray.nodes import Nodes
 
         engine = RayEngine(Nodes(is_private), settings.workers, Waiter(settings.worker_timeout, interrupts), interrupts)
-        gc.freeze()  # the reports of many islands would set off a walk over all imported modules in every epoch
+        thresholds = gc.get_threshold()
+        gc.set_threshold(1_000_000)  # or many islands' reports would set off a walk over all objects in every epoch
         try:
             yield engine
         finally:
-            gc.unfreeze()
+            gc.set_threshold(*thresholds)
             engine.dismiss()
