@@ -55,7 +55,8 @@ def real_samples(target: NDArray[np.float64]) -> Samples | None:
     knots = np.flatnonzero(np.concatenate([[True], is_bent, [True]]))
     if _are_sparse(knots, len(values)):
         misses = np.abs(np.interp(np.arange(len(values)), knots, values[knots]) - values)
-        if np.mean(misses <= rounding) > 0.5:
+        has_long_slopes = np.median(np.abs(np.diff(values[knots]))) > 10 * rounding  # or it is only coarse
+        if has_long_slopes and np.mean(misses <= rounding) > 0.5:
             return Samples("interpolated", rows[knots])
     return None
 

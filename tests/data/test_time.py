@@ -5,6 +5,7 @@ import pytest
 import rayident
 from rayident import InputError
 from rayident.data.dataset import prepare
+from rayident.data.lab import real_samples
 from rayident.expression.tree import Signal
 from rayident.settings import Settings
 
@@ -100,3 +101,8 @@ def test_a_filled_in_target_stops_the_command(how):
 def test_a_slow_target_in_few_digits_is_not_taken_for_held():
     for digits in (0, 1, 3):
         assert len(prepared(RECORD.assign(y=(9 * np.sin(np.arange(ROWS) / 40)).round(digits) + 0.5)).train) == ROWS - 2
+
+
+@pytest.mark.parametrize("shares", [(0.02, 0.05, 0.93), (0.3, 0.4, 0.3), (0.9, *[0.01] * 10)])
+def test_a_coarse_target_is_not_taken_for_filled_in(shares):
+    assert real_samples(np.random.default_rng(0).choice(len(shares), 7000, p=shares).astype(float)) is None
