@@ -13,13 +13,13 @@ from rayident.data.sample import Sample
 from rayident.data.survey import check_for_codes
 from rayident.data.table import Table, read_recordings
 from rayident.data.timeline import describe_period
+from rayident.data.times import DAY
 from rayident.data.weights import read_weights
 from rayident.errors import InputError
 from rayident.reading import Reading
 from rayident.settings import Settings
 
 _GAP_TO_BRIDGE = 5
-_COLUMNS_THAT_MAY_HOLD_THE_TIME = 200
 
 log = logging.getLogger(__name__)
 
@@ -93,11 +93,10 @@ def timed_table(recordings: list[Recording], reading: Reading, has_lags: bool, n
     """Lags in a file whose newest row comes first would otherwise look into the future."""
     table = Table(recordings, reading, has_lags)
     if needs_time and not reading.time_column:
-        first = table.names[:_COLUMNS_THAT_MAY_HOLD_THE_TIME]
-        names = [name for name in first if table.column(name).kind == "time"][:2]
+        names = table.columns_of_times()[:2]
         # Of two, the second only counts if it is the time of day that goes with a date.
         spans = [np.nanmax(table.numbers(name)) for name in names[: 2 * (len(names) > 1)]]
-        names = names if spans and min(spans) <= 86_400 < max(spans) else names[:1]
+        names = names if spans and min(spans) <= DAY < max(spans) else names[:1]
         table = Table(recordings, reading.of_reading(time_column=",".join(names) or None), has_lags)
     if has_lags and (period := table.timeline.period):
         facts = table.reading.time_column, describe_period(period), len(table.timeline.starts)

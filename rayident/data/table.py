@@ -3,7 +3,6 @@
 import bisect
 import gc
 import itertools
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
@@ -24,8 +23,7 @@ from rayident.moments import to_seconds
 from rayident.reading import Reading
 
 _CELLS_FOR_RELEASING_MEMORY = 4_000_000
-
-log = logging.getLogger(__name__)
+_COLUMNS_THAT_MAY_HOLD_THE_TIME = 200
 
 
 class Levels(NamedTuple):
@@ -67,6 +65,10 @@ class Table:
     def place(self, row: int) -> str:
         """For messages."""
         return self._place_as_read(row if (order := self.timeline.order) is None else int(order[row]))
+
+    def columns_of_times(self) -> list[str]:
+        """By their cells, where `time_columns` goes by the settings."""
+        return [name for name in self.names[:_COLUMNS_THAT_MAY_HOLD_THE_TIME] if self.column(name).kind == "time"]
 
     @cached_property
     def time_columns(self) -> list[str]:

@@ -27,6 +27,7 @@ from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
 _MOST_ROWS_OF_A_SMALL_TABLE = 1_000
+_TRUST_IN_VALIDATION = 0.6  # the steadier training error gets the rest
 _ROWS_TO_POLISH_ON, _ROWS_TO_SCORE = 20_000, 100_000
 
 log = logging.getLogger(__name__)
@@ -42,8 +43,6 @@ class Candidate:
 
 
 class Finisher:
-    trust = 0.6  # in the validation error; the steadier training error gets the rest
-
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset, self.settings, self.constraints = dataset, settings, Constraints(dataset, settings)
         classifier = Softmax if settings.classifier == "softmax" else Thresholds
@@ -155,7 +154,7 @@ class Finisher:
             miss = residual = self.head.miss(outputs[:, : len(trained)], trained.target, trained.weights)
             if len(judged):
                 unseen = self.head.miss(outputs[:, len(trained) :], judged.target, judged.weights)
-                miss = math.hypot(math.sqrt(self.trust) * unseen, math.sqrt(1 - self.trust) * miss)
+                miss = math.hypot(math.sqrt(_TRUST_IN_VALIDATION) * unseen, math.sqrt(1 - _TRUST_IN_VALIDATION) * miss)
         return Candidate(draft, trees, residual, miss) if math.isfinite(miss) else None
 
     def _bare(self, trees: Sequence[Tree]) -> Model:

@@ -60,7 +60,12 @@ class Remarks:
         self.unseen: dict[str, set[str]] = {}
 
     def note(self, table: Table, prediction: Prediction) -> None:
-        model, is_outside = prediction.model, np.zeros(table.rows, bool)
+        self.note_inputs(table, prediction.model)
+        is_undefined = prediction.has_inputs & np.isnan(prediction.values).any(axis=0)
+        self.counts.update(lacking=int((~prediction.has_inputs).sum()), undefined=int(is_undefined.sum()))
+
+    def note_inputs(self, table: Table, model: Model) -> None:
+        is_outside = np.zeros(table.rows, bool)
         for name in model.columns:
             if name in model.levels:
                 self.unseen.setdefault(name, set()).update({*table.levels(name).texts} - {*model.levels[name]})
@@ -70,9 +75,7 @@ class Remarks:
                 self.outside[name] += int(np.count_nonzero(own))
         if not table.recordings[0].first_row:
             tell_of_gaps(table, [name for name in model.columns if name not in model.levels])
-        is_undefined = prediction.has_inputs & np.isnan(prediction.values).any(axis=0)
-        masks = {"lacking": ~prediction.has_inputs, "undefined": is_undefined, "outside": is_outside}
-        self.counts.update({name: int(np.count_nonzero(mask)) for name, mask in masks.items()}, rows=table.rows)
+        self.counts.update(outside=int(is_outside.sum()), rows=table.rows)
 
     def tell(self, model: Model) -> None:
         counts = {name: f"{count:,} of {self.counts['rows']:,} rows" for name, count in (+self.counts).items()}

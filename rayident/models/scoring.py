@@ -62,8 +62,7 @@ def score(model: Model, data: Any, by: str | None, options: Mapping[str, Any]) -
     errors = errors_on(model, parts, labels, settings.horizon)
     if "" not in errors:
         raise InputError("No row has the measured values that predicting so many steps ahead needs.")
-    (remarks := Remarks()).note(sample.table, run_model(model, sample.table, settings.horizon))
-    remarks.counts["lacking"] = remarks.counts["undefined"] = 0
+    (remarks := Remarks()).note_inputs(sample.table, model)
     remarks.tell(model)
     return errors
 

@@ -7,7 +7,6 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from rayident.data.names import match_columns
 from rayident.data.recording import Recording, joined
@@ -48,9 +47,8 @@ def _needed(blocks: Iterator[Recording], model: Model, keep: Sequence[str], sett
     for block in blocks:
         if not names:
             table = Table([block])
-            clocks = (name for name in table.names[:200] if table.column(name).kind == "time")
             asked = f"{settings.time_column},{settings.group}".split(",")
-            names = {*model.columns, str(model.target), *clocks, *asked, *match_columns(keep, table)}
+            names = {*model.columns, str(model.target), *table.columns_of_times(), *asked, *match_columns(keep, table)}
         yield block.with_only(names)
 
 
