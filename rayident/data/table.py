@@ -88,7 +88,8 @@ class Table:
         seconds = None
         for name in self.time_columns:
             own, order = self.column(name).moments(self.reading.date_order)
-            seconds, self.reading = own if seconds is None else seconds + own, self.reading.of_reading(date_order=order)
+            seconds = own if seconds is None else seconds + own
+            self.reading = self.reading.of_reading(date_order=order or self.reading.date_order)
         return plan_timeline(recordings, seconds, self._has_lags, self._place_as_read)
 
     def in_rows(self, span: int | str, option: str) -> int:

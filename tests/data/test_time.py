@@ -35,6 +35,11 @@ def test_a_change_of_the_clocks_is_no_gap(start, spelling):
     assert len(prepared(RECORD.assign(when=local)).train) == ROWS - 2
 
 
+def test_the_order_of_dates_is_kept_beside_a_column_of_clock_times():
+    split = RECORD.assign(day=TIMES.strftime("%d/%m/%Y"), clock=TIMES.strftime("%H:%M")).drop(columns="when")
+    assert prepared(split).table.reading.date_order == "dmy"
+
+
 def test_no_lag_crosses_a_gap_a_group_or_a_file():
     groups = RECORD.assign(unit=np.resize(["a", "b"], ROWS), when=TIMES[: ROWS // 2].repeat(2))
     np.testing.assert_array_equal(LAGGED.predict(groups, group="unit"), [*[np.nan] * 4, *U[:-4]])
