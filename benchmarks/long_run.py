@@ -32,8 +32,8 @@ def measure(driver, run):
     return {
         "driver": own([driver]),
         "actors": own(actors),
-        "object store and raylet": own([raylet])
-        + sum(map.rss for map in raylet.memory_maps() if "plasma" in map.path) / 1e6,
+        "object store": sum(map.rss for map in raylet.memory_maps() if "plasma" in map.path) / 1e6,
+        "raylet": own([raylet]),
         "the rest of Ray": own(set(family) - {raylet, *actors}),
         "the run's folder": folder_megabytes(run),
         "Ray's logs": folder_megabytes(logs),

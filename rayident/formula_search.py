@@ -113,7 +113,9 @@ class FormulaSearch:
         starts = [each.draft[0] for each in self.typed if each] or [*map(parse, settings.start)]
         earlier = [parse(each.draft) for each in self.state.kept] if pilots else []
         rules = rules_of(brief, settings)
-        genomes = [to_genome(unclipped(tree), inputs, rules) for tree in starts + pilots + earlier]
+        genomes = [
+            to_genome(unclipped(tree), inputs, rules) for tree in starts + pilots + earlier + self.laws.products()
+        ]
         if any(genome is None and variables_of(tree) for genome, tree in zip(genomes, starts, strict=False)):
             log.warning(
                 "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."

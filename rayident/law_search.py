@@ -6,6 +6,7 @@ the main search is parked for a while, and small searches try other views of the
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,13 @@ from rayident.expression.parsing import parse
 from rayident.expression.postfix import unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import summands
-from rayident.expression.tree import Tree, Variable, depth, is_indicator, size, variables
+from rayident.expression.tree import Call, Tree, Variable, call, depth, is_indicator, size, variables, walk
 from rayident.formula_islands import formula_islands
 from rayident.models.finishing import Candidate, Finisher, terms_on
 from rayident.models.heads import Regression
 from rayident.models.linear import Basis
 from rayident.problems.formulas.problem import Brief, FormulaProblem
-from rayident.problems.formulas.symmetries import reduce_inputs
+from rayident.problems.formulas.symmetries import product_of_powers, reduce_inputs
 from rayident.problems.formulas.views import View, angles_to_try, powers_to_try
 from rayident.search import Stage, Supervisor
 from rayident.settings import DEFAULT_OPERATORS
@@ -34,6 +35,7 @@ _FIRST_SHARE, _LAST_SHARE = 0.15, 0.5  # of the main search's budget, between wh
 _SHARE_OF_THE_TIME = 0.85  # that is left then
 _SHARE_OF_THE_EVALUATIONS = 0.6  # leaves enough for an epoch that the main search has ordered ahead
 _FINALISTS = 3
+_MOST_INPUTS_OF_A_PRODUCT = 20
 _SECONDS_FOR_ALL_VIEWS = 10  # a shorter run needs its time for the main search
 _LARGEST_LAW = 36  # a larger formula that fits exactly is taken for a mere approximation
 _ROWS = 2_000
@@ -72,6 +74,22 @@ class LawSearch:
         }
         self.settings = settings.model_copy(update=_SMALL_SEARCH | limits)
 
+    def products(self) -> list[Tree]:
+        """Products of powers that fit closely, for the main search to start from."""
+        if not self._is_wanted or len(self._inputs) > _MOST_INPUTS_OF_A_PRODUCT:
+            return []
+        allowed = set(self.settings.operators)
+        waves = [call(name, each) for name in ("sin", "cos") if name in allowed for each in self._inputs]
+        with np.errstate(all="ignore"):
+            found = (product_of_powers([*self._inputs, *more], self.sample) for more in ([], waves))
+            return [
+                product
+                for product in dict.fromkeys(found)
+                if product
+                and self._unexplained(product) < _CLOSE_FIT
+                and {node.operator.name for node in walk(product) if isinstance(node, Call)} <= allowed
+            ]
+
     def is_due(self, main: Archipelago) -> bool:
         voyage = main.voyage
         if self.state.detour or not (self._is_wanted and voyage.reports) or _has_a_law(main):
@@ -93,19 +111,21 @@ class LawSearch:
         if not (detour and detour.parked):
             return
         powers = powers_to_try(self.sample, self.settings.operators)
-        turns: list[tuple[str, int | str]] = [(way, p) for way in _WAYS for p in powers if way != "whole" or p == 1]
-        turns += [("whole", name) for name in angles_to_try(self.sample, self._may_invert_angles)]
+        turns: list[tuple[str, dict[str, Any]]] = [
+            *((way, {"power": power}) for way in _WAYS for power in powers if way != "whole" or power == 1),
+            *(("whole", {"angle": name}) for name in angles_to_try(self.sample, self._may_invert_angles)),
+        ]
         limit = self.settings.time_limit
         portion = min(limit / _SECONDS_FOR_ALL_VIEWS, 1) * _SHARE_OF_THE_TIME if limit else _SHARE_OF_THE_EVALUATIONS
         # Each view has a turn, and then the most promising ones share as much again.
         ends = np.cumsum([0.5 / len(turns)] * len(turns) + [0.5 / _FINALISTS] * _FINALISTS)
         while (done := len(detour.misses)) < len(ends) and not supervisor.halted_by:
             ranking = np.argsort(detour.misses[: len(turns)], kind="stable")
-            turn = turns[done if done < len(turns) else ranking[(done - len(turns)) % len(turns)]]
+            way, form = turns[done if done < len(turns) else ranking[(done - len(turns)) % len(turns)]]
             share, miss = detour.share + (1 - detour.share) * portion * float(ends[done]), math.inf
             if self.state.voyage or supervisor.share_spent() < share:  # or else the earlier views have used its time
                 with supervisor.timing():
-                    view = self._view(detour, *turn)
+                    view = self._view(detour, way)._replace(**form)
                 miss = self._search(detour, view, share)
                 supervisor.end_voyage()
             detour.misses.append(miss)
@@ -114,13 +134,13 @@ class LawSearch:
         supervisor.take_up(detour.parked)
         detour.parked = None
 
-    def _view(self, detour: Detour, way: str, power: int | str) -> View:
+    def _view(self, detour: Detour, way: str) -> View:
         surrogate = parse(detour.surrogate)
         if way == "whole" or not variables(surrogate):
-            return View([*self._inputs], 1.0, power)
+            return View([*self._inputs], 1.0)
         with np.errstate(all="ignore"):
             factor, inputs, offset = reduce_inputs(surrogate, self.sample, detour.error, flattens=way == "flattened")
-        return View(inputs, factor, power, offset)
+        return View(inputs, factor, offset)
 
     def _search(self, detour: Detour, view: View, share: float) -> float:
         with np.errstate(all="ignore"):
@@ -158,18 +178,22 @@ class LawSearch:
 
     def _offer(self, detour: Detour, formula: Tree) -> float:
         """Finish it if it comes close, and return its error. The closest fit also shows the symmetries best."""
-        sample, finisher = self.sample, self.finisher
-        scale = spread(sample.target, sample.weights)
-        miss = finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
-        is_close = (miss / scale) ** 2 < max(_FAR_BEHIND * detour.error, _CLOSE_FIT if len(sample) < _FEW_ROWS else 0)
+        sample, finisher, unexplained = self.sample, self.finisher, self._unexplained(formula)
+        is_close = unexplained < max(_FAR_BEHIND * detour.error, _CLOSE_FIT if len(sample) < _FEW_ROWS else 0)
+        miss = math.sqrt(unexplained)
         limits, levels = self.supervisor.settings, max(map(depth, summands(formula)), default=0)
         if not is_close or finisher.cost([formula]) > limits.max_size or levels > limits.max_depth:
             return miss
         if found := finisher.finish_typed(formula, _STEPS):
             self.state.kept.append(Kept.of(found))
-            if (error := float(found.residual / scale) ** 2) < detour.error:
+            if (error := float(found.residual / spread(sample.target, sample.weights)) ** 2) < detour.error:
                 detour.surrogate, detour.error = self.state.kept[-1].draft, max(error, FormulaProblem.exact_error)
         return miss
+
+    def _unexplained(self, formula: Tree) -> float:
+        sample = self.sample
+        miss = self.finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
+        return float(np.square(miss / spread(sample.target, sample.weights)))
 
 
 def _has_a_law(islands: Archipelago) -> bool:
@@ -179,5 +203,5 @@ def _has_a_law(islands: Archipelago) -> bool:
 def _describe(view: View) -> str:
     target = "target" if view.factor == 1.0 else f"target/({to_text(view.factor)})"
     form = target if view.power == 1 else f"({target})**{view.power}" if view.power else f"log({target})"
-    form = f"{view.power}(target)" if isinstance(view.power, str) else form
+    form = f"{view.angle}(target)" if view.angle else form
     return f"{form} from {', '.join(map(to_text, view.inputs))}"

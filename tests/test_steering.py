@@ -123,7 +123,10 @@ def test_constants_snap_to_plain_values(y, formulas):
     assert fit(y).model.formula in formulas
 
 
-@pytest.mark.parametrize("law", ["b*sqrt(a**2 + b**2)", "exp(-((a - b)/b)**2/2)/b", "asin(sin(2*a)/b)"])
+@pytest.mark.parametrize(
+    "law",
+    ["b*sqrt(a**2 + b**2)", "exp(-((a - b)/b)**2/2)/b", "asin(sin(2*a)/b)", "sin(a)*cos(a)**2*cos(b)/sin(b)/b**3"],
+)
 def test_a_law_is_found_behind_a_close_fit(law):
     model = fit(by_numpy(law, {"a": A, "b": B}), evaluations=300_000).model
     far_outside = {"a": 3 * A, "b": 9 * B}

@@ -169,6 +169,9 @@ def _factorise(tree: Tree) -> tuple[float, Product]:
         if isinstance(part, Call) and part.operator.name in ("mul", "div"):
             left, right = part.arguments
             return gather(left, sign) * gather(right, sign if part.operator.name == "mul" else -sign)
+        match part:
+            case Call(operator, (base, float(power))) if operator.name == "pow" and power < 0 and sign < 0:
+                return gather(simplify(call("pow", base, -power)), 1)
         powers[part] += sign
         return 1.0
 

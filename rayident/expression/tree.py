@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -97,6 +97,11 @@ def with_leaves(tree: Tree, change: Callable[[Variable | float], Tree]) -> Tree:
     if isinstance(tree, Call):
         return Call(tree.operator, tuple(with_leaves(argument, change) for argument in tree.arguments))
     return change(tree)
+
+
+def freed(tree: Tree, plain: Container[float] = ()) -> Tree:
+    """With all constants free but for those of these magnitudes."""
+    return with_leaves(tree, lambda leaf: Free(leaf) if isinstance(leaf, float) and abs(leaf) not in plain else leaf)
 
 
 def variables(*trees: Tree) -> list[Variable]:

@@ -64,6 +64,12 @@ class Fitter:
         self._unit = float(root_mean_square(self._target * roots))
         self._scales = roots / self._unit
 
+    def miss(self, tree: Tree) -> float:
+        """As it stands; NaN if it is undefined on a row."""
+        with np.errstate(all="ignore"):
+            misses = (self._respond(tree, self.sample).outputs() - self._target) * self._scales
+            return max(float(root_mean_square(misses)), _ROUNDING) * self._unit
+
     def fit(self, tree: Tree, most_steps: int) -> Estimate | None:
         """Only the `Free` constants move. None if the formula is undefined on a row."""
         response, places = self._respond(tree, self.sample), free_places(tree)
@@ -100,11 +106,6 @@ def descend(
 def with_values(tree: Tree, values: Matrix) -> Tree:
     remaining = iter(values.tolist())
     return with_leaves(tree, lambda leaf: Free(next(remaining)) if isinstance(leaf, Free) else leaf)
-
-
-def freed(tree: Tree, plain: Sequence[float] | set[float] = ()) -> Tree:
-    """With all constants free but for those of these magnitudes."""
-    return with_leaves(tree, lambda leaf: Free(leaf) if isinstance(leaf, float) and abs(leaf) not in plain else leaf)
 
 
 def _leverages(jacobian: Matrix) -> Matrix:

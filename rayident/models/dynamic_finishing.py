@@ -13,11 +13,11 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
 from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum
-from rayident.expression.tree import Tree, Variable, as_signal, call, history_of, variables
-from rayident.models.constants import Fitter, freed
+from rayident.expression.tree import Tree, Variable, as_signal, call, freed, history_of, variables
+from rayident.models.constants import Fitter
 from rayident.models.finishing import Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
-from rayident.models.polishing import shortened
+from rayident.models.polishing import shortened, without_unused_branches
 from rayident.models.sensitivity import Dynamics, gains_of
 from rayident.settings import Settings
 
@@ -116,7 +116,7 @@ class DynamicFinisher(Finisher):
         """Only the chosen model is fitted to the validation rows too."""
         sample = self.linearised.sample if self.linearised else _stretch(self.dataset.train, _ROWS_OF_A_STRETCH, 0)
         estimate = (fitter := self._fitter(sample, sample.weights)).fit(unclipped(tree), most_steps)
-        return self._tried(shortened(estimate, fitter).tree) if estimate else None
+        return self._tried(without_unused_branches(shortened(estimate, fitter).tree, fitter)) if estimate else None
 
     def linear(self, variables: list[Tree], correlations: Matrix) -> Candidate | None:  # type: ignore[override]
         """Fitted one step ahead, as such models are."""

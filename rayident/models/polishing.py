@@ -8,8 +8,8 @@ from typing import TypeGuard
 import numpy as np
 
 from rayident.expression.simplifying import expanded, simplify, without_a_branch
-from rayident.expression.tree import Call, Free, Tree, call, size, walk, with_leaves
-from rayident.models.constants import Estimate, Fitter, free_places, freed, with_values
+from rayident.expression.tree import Call, Free, Tree, call, freed, size, walk, with_leaves
+from rayident.models.constants import Estimate, Fitter, free_places, with_values
 from rayident.models.linear import shorten
 
 MOST_CONSTANTS_TO_SNAP = 12
@@ -19,12 +19,13 @@ _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
 _BAR_FOR_A_BRANCH = 4.0  # higher, since the search has picked the luckiest of very many
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
 _COINCIDENCE = 0.03  # the chance, at most, that some value as plain is as near
-_DIGIT_TOLERANCES = (0.01, 1e-4)  # of the error, for the effect of rounding a constant; the second if that fails
+# Rounding may move the error by the first share, and a constant by the second. The slopes can mislead, so there are two.
+_DIGIT_TOLERANCES = ((0.01, 1.0), (1e-4, 1e-4))
 
 
 def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     """The constants that are left `Free` were fitted. A large formula's are only fitted again."""
-    is_small = len(free_places(tree := freed(tree))) <= MOST_CONSTANTS_TO_SNAP
+    is_small = len(free_places(tree := freed(without_unused_branches(tree, fitter)))) <= MOST_CONSTANTS_TO_SNAP
     if not (estimate := fitter.fit(tree, _STEPS if is_small else _STEPS_FOR_MANY)):
         return None
     if not is_small:
@@ -37,6 +38,13 @@ def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     return best
 
 
+def without_unused_branches(tree: Tree, fitter: Fitter) -> Tree:
+    """Those that no row takes."""
+    miss = fitter.miss(tree)
+    shorter = next((other for other in without_a_branch(tree) if fitter.miss(other) == miss), None)
+    return tree if shorter is None else without_unused_branches(simplify(shorter), fitter)
+
+
 def _is_as_good(
     trial: Estimate | None, estimate: Estimate, fitter: Fitter, bar: float = _STANDARD_ERRORS
 ) -> TypeGuard[Estimate]:
@@ -45,9 +53,7 @@ def _is_as_good(
 
 def _without_idle_branches(estimate: Estimate, fitter: Fitter) -> Estimate:
     for tree in without_a_branch(estimate.tree):
-        rough = fitter.fit(tree, most_steps=0)
-        is_near = rough and rough.miss < 2 * estimate.miss
-        if is_near and _is_as_good(
+        if fitter.miss(tree) < 2 * estimate.miss and _is_as_good(
             trial := fitter.fit(freed(simplify(tree)), _STEPS), estimate, fitter, _BAR_FOR_A_BRANCH
         ):
             return _without_idle_branches(trial, fitter)
@@ -106,10 +112,11 @@ def _snapped(tree: Tree, place: int, value: float, plain: set[float]) -> Tree:
 
 
 def shortened(estimate: Estimate, fitter: Fitter) -> Estimate:
-    for share in _DIGIT_TOLERANCES:
+    for share, own_share in _DIGIT_TOLERANCES:
         # A threshold has no slope, but some of its digits are idle too.
         blind = share * 0.1 * np.abs(estimate.values)
         tolerances = np.divide(share * estimate.miss, estimate.effects, out=blind, where=estimate.effects > 0)
+        tolerances = np.minimum(tolerances, own_share * np.abs(estimate.values))
         values = np.array(list(map(shorten, estimate.values, tolerances)))
         trial = fitter.fit(with_values(estimate.tree, values), most_steps=0)
         if trial and trial.miss < estimate.miss * 1.0005:

@@ -13,8 +13,8 @@ from rayident.errors import InputError
 from rayident.expression.calculus import load_calculus
 from rayident.expression.evaluation import load_interpreter
 from rayident.expression.simplifying import signed_terms, unclipped
-from rayident.expression.tree import Call, Free, Tree, call, walk
-from rayident.models.constants import Fitter, descend, free_places, freed, respond, with_values
+from rayident.expression.tree import Call, Free, Tree, call, freed, walk
+from rayident.models.constants import Fitter, descend, free_places, respond, with_values
 from rayident.models.linear import Matrix
 from rayident.models.model import Model
 from rayident.models.provenance import Provenance

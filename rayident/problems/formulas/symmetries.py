@@ -4,7 +4,7 @@ They are read off the gradient of a formula that fits well, however ugly it is. 
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rayident.data.sample import Sample
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import simplify
-from rayident.expression.tree import Tree, call, variables
+from rayident.expression.tree import Free, Tree, call, variables
 
 Numbers = NDArray[np.float64]
 Powers = dict[Tree, float]  # a product, as the exponent of each base
@@ -72,6 +72,20 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
         for each, power in zip(positive, np.linalg.lstsq(logs, np.nan_to_num(np.log(rest), neginf=0))[0], strict=False):
             factor = _times_power(factor, each.powers, round(power))
     return Reduction(_to_tree(factor), [_to_tree(each.powers) for each in inputs], offset)
+
+
+def product_of_powers(bases: Sequence[Tree], sample: Sample) -> Tree | None:
+    """The one that fits best, by least squares on logarithms."""
+    target = sample.target
+    logs = np.log(np.abs(np.vstack([evaluate(bases, sample, len(sample)), np.full(len(sample), np.e), target])))
+    rows = np.isfinite(logs).all(axis=0)
+    if rows.sum() <= len(logs):
+        return None
+    weighted = (logs[:, rows] * target[rows] / np.abs(target).max()).T  # so that errors are those of the target
+    powers = np.round(2 * np.linalg.lstsq(weighted[:, :-1], weighted[:, -1])[0]) / 2
+    product = _to_tree(dict(zip(bases, powers.tolist(), strict=False)))
+    values = evaluate([product], sample, len(sample))[0]
+    return call("mul", Free(values @ target / (values @ values)), product)
 
 
 def _offset(inputs: list[_Input], outputs: Numbers, tolerance: float) -> float:

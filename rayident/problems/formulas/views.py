@@ -11,7 +11,7 @@ from rayident.data.sample import Sample
 from rayident.data.statistics import root_mean_square
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import Product, simplify, weighted_sum
-from rayident.expression.tree import Free, Tree, call, with_leaves
+from rayident.expression.tree import Free, Tree, call, freed
 
 Numbers = NDArray[np.float64]
 
@@ -27,8 +27,9 @@ class View(NamedTuple):
 
     inputs: list[Tree]
     factor: Tree
-    power: int | str  # or sin or cos, for an angle
     offset: float = 0.0
+    power: int = 1
+    angle: str | None = None  # sin or cos, which takes the place of the power
 
     def without_offset(self, sample: Sample) -> Sample:
         return replace(sample, all_targets=sample.all_targets - self.offset) if self.offset else sample
@@ -39,8 +40,8 @@ class View(NamedTuple):
         factor = evaluate([self.factor], sample, len(sample))[0]
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         rest, weights = sample.target / factor, weights * np.square(factor / np.abs(factor).max())
-        if isinstance(self.power, str):
-            values = getattr(np, self.power)(rest)
+        if self.angle:
+            values = getattr(np, self.angle)(rest)
             return values, weights / (1 - np.square(values) + _LEAST_MAGNITUDE**2)
         if self.power == 1:
             return rest, weights
@@ -51,11 +52,11 @@ class View(NamedTuple):
 
     def formula(self, intercept: float, slopes: Sequence[float], terms: Sequence[Product], sample: Sample) -> Tree:
         """With free constants. The first term's coefficient is drawn out, so that the others become plain ratios."""
-        if isinstance(self.power, str):
-            return call(f"a{self.power}", with_leaves(simplify(weighted_sum(intercept, slopes, terms)), _freed))
+        if self.angle:
+            return call(f"a{self.angle}", freed(simplify(weighted_sum(intercept, slopes, terms))))
         scale = (abs(slopes[0]) or 1.0) if self.power else 1.0
         inner = weighted_sum(intercept / scale if self.power else 0.0, [slope / scale for slope in slopes], terms)
-        inner = with_leaves(simplify(inner), _freed)
+        inner = freed(simplify(inner))
         outer = scale ** (1 / self.power) if self.power else float(np.exp(intercept))
         outer = Free(outer if self.power == 1 else outer * _sign(self.without_offset(sample)))
         undone = inner if abs(self.power) == 1 else call("sqrt" if self.power else "exp", inner)
@@ -76,10 +77,6 @@ def angles_to_try(sample: Sample, are_allowed: bool) -> list[str]:
     return [
         name for name, (least, most) in _ANGLES.items() if are_allowed and least < low < high < most and high - low > 1
     ]
-
-
-def _freed(leaf: Tree) -> Tree:
-    return Free(leaf) if isinstance(leaf, float) else leaf
 
 
 def _sign(sample: Sample) -> float:
