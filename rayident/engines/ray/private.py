@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,12 +19,13 @@ from filelock import FileLock
 from rayident.errors import RunError
 
 _PREFIX = "rayident-"
+_LOOKS, _SECONDS_BETWEEN_LOOKS = 200, 0.025
 _LONGEST_ROOT = 19  # Ray's socket paths leave 37 characters for the whole folder
 
 
 @contextmanager
 def private_ray(cpus: int) -> Iterator[None]:
-    with private_settings(), _scratch_folder() as folder, _mortal_group():
+    with private_settings(), _scratch_folder() as folder, _mortal_group(), _without_delays():
         import ray
 
         try:
@@ -88,6 +90,35 @@ def _mortal_group() -> Iterator[None]:
 
         with mock.patch.object(utils, "set_kill_on_parent_death_linux", join_group):
             yield
+
+
+@contextmanager
+def _without_delays() -> Iterator[None]:
+    """Spare a short run the seconds that Ray spends on what only a lasting cluster needs."""
+    from ray._private.node import Node
+
+    start: Callable[[Node], None] = Node.start_ray_processes
+
+    def start_and_watch(node: Node) -> None:
+        """Ray itself looks for its node only once a second. It takes over if that is slow to come."""
+        start(node)
+        for _ in range(_LOOKS):
+            if node.get_gcs_client().get_all_node_info():
+                return
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    with mock.patch.multiple(
+        Node,
+        start_monitor=lambda _: None,  # the autoscaler
+        start_log_monitor=lambda _: None,
+        start_ray_processes=start_and_watch,
+        _kill_process_type=_at_once(Node._kill_process_type),
+    ):
+        yield
+
+
+def _at_once(kill: Callable[..., None]) -> Callable[..., None]:
+    return lambda *arguments, **options: kill(*arguments, **options | {"allow_graceful": False})
 
 
 def _reread_environment() -> None:
