@@ -12,7 +12,7 @@ demo: .venv/.product
 	@echo "The true formula: 12 + 40*feed*exp(-600/temperature)*pressure/(pressure + 2), with noise of 0.1"
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -67,11 +67,12 @@ CASES = {
 }
 
 
-def measurements(rows, columns):
-    rng = np.random.default_rng(7)
+def measurements(rows, columns, noise=0.1, seed=7):
+    rng = np.random.default_rng(seed)
     inputs = {f"x{k}": rng.uniform(0.5, 3, rows) for k in range(columns)}
     a, b, c, d = (inputs[f"x{k % columns}"] for k in range(4))
-    return inputs | {"y": a * np.sqrt(b) + np.log(1 + c * d) / b + np.abs(c - 1.7) ** 1.3 + 0.1 * rng.normal(size=rows)}
+    truth = a * np.sqrt(b) + np.log(1 + c * d) / b + np.abs(c - 1.7) ** 1.3
+    return inputs | {"y": truth + noise * rng.normal(size=rows)}
 
 
 def table_at(folder, rows, columns, suffix):

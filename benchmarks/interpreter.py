@@ -6,38 +6,13 @@ import numpy as np
 import pyoperon
 
 from benchmarks.common import fastest, pin_to_one_core, print_header, print_row
-from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
+from benchmarks.trees import LARGEST, NAMES, OPERATOR_SETS, finite_trees, random_table
+from rayident.compiled.blocks import aligned_zeros
 from rayident.expression import interpreter
-from rayident.expression.evaluation import evaluate
-from rayident.expression.operators import BY_NAME
 from rayident.expression.postfix import flatten
-from rayident.expression.tree import Call, call
+from rayident.expression.tree import Call
 
-ARITHMETIC = ["add", "sub", "mul", "div"]
-OPERATOR_SETS = {"arithmetic": ARITHMETIC, "transcendental": [*ARITHMETIC, "exp", "log", "sin", "cos", "tanh", "sqrt"]}
-NAMES = [f"x{index}" for index in range(10)]
-TREES, LARGEST = 200, 50
-
-
-def random_tree(rng, operators, nodes):
-    fitting = [name for name in operators if BY_NAME[name].arity < nodes]
-    if not fitting:
-        return NAMES[rng.integers(len(NAMES))] if rng.random() < 0.7 else float(np.float32(rng.normal()))
-    name = fitting[rng.integers(len(fitting))]
-    if BY_NAME[name].arity == 1:
-        return call(name, random_tree(rng, operators, nodes - 1))
-    left = rng.integers(1, nodes - 1)
-    return call(name, random_tree(rng, operators, left), random_tree(rng, operators, nodes - 1 - left))
-
-
-def finite_trees(rng, operators, data, rows):
-    """Each size is drawn once, so that dropping the trees that are not finite does not favour small ones."""
-    for nodes in rng.integers(5, LARGEST + 1, TREES):
-        while True:
-            tree = random_tree(rng, operators, nodes)
-            if all(np.isfinite(evaluate([tree], data, count, np.float32)).all() for count in (256, rows)):
-                yield tree
-                break
+TREES = 200
 
 
 def operon_nodes(tree, hashes):
@@ -55,9 +30,8 @@ def operon_nodes(tree, hashes):
 def compare(operators, rows):
     """Billions of node-rows a second, ours and Operon's."""
     rng = np.random.default_rng(rows)
-    table = aligned_zeros((len(NAMES), -(-rows // BLOCK_ROWS) * BLOCK_ROWS), np.float32)
-    table[:, :rows] = rng.uniform(0.5, 3.0, (len(NAMES), rows))
-    trees = list(finite_trees(rng, operators, dict(zip(NAMES, table, strict=True)), rows))
+    table = random_table(rng, rows)
+    trees = list(finite_trees(rng, operators, table, rows, TREES))
 
     flat = [flatten(tree, NAMES, np.float32) for tree in trees]
     nodes, machine = np.concatenate(flat), interpreter.new_machine(LARGEST, np.float32)

@@ -7,6 +7,8 @@ import itertools
 import sys
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import rayident
 from benchmarks.common import data_path, load_formula_kernels, on_single_cores, print_header, print_row, regression_sets
@@ -38,6 +40,16 @@ def classes():
     report("classes, 30 s, two cores", [run({"task": "classification", "time_limit": 30}, seed, 2) for seed in SEEDS])
 
 
+def trees():
+    """What the same rows allow."""
+    table = np.loadtxt(data_path("papers/thyroid.csv"), delimiter=",", skiprows=1)
+    train, test = np.split(table, [len(table) * 4 // 5])
+    peers = [DecisionTreeClassifier(max_leaf_nodes=14), DecisionTreeClassifier(), RandomForestClassifier()]
+    for peer in peers:
+        peer.set_params(random_state=0).fit(train[:, :-1], train[:, -1])
+        print_row(peer, f"{peer.score(test[:, :-1], test[:, -1]):.4f}", "", "", "", "")
+
+
 def regression():
     outcomes = on_single_cores(run, itertools.product(WAYS.values(), SEEDS), load_formula_kernels)
     for way in WAYS:
@@ -51,5 +63,5 @@ def no_budget():
 
 if __name__ == "__main__":
     print_header("way", "test accuracy or scaled MSE", "size", "seconds", "million children", "billion rows")
-    for part in sys.argv[1:] or ("classes", "regression", "no_budget"):
+    for part in sys.argv[1:] or ("classes", "trees", "regression", "no_budget"):
         globals()[part]()

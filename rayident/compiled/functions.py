@@ -1,69 +1,43 @@
-"""Elementary functions on `Lanes`: polynomials within 4 ulp for float32, and for float64 `double` or the C library."""
+"""Elementary functions on `Lanes` of float32 and float64, within a few ulp."""
 
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 
-from rayident.compiled import double
+from rayident.compiled import precisions
 from rayident.compiled.lanes import FLOAT32, FLOAT64, Lanes, fma, if_any, libm, where
-
-LARGEST_FAST_ANGLE = 100_000.0  # beyond it three float32 parts of pi are too few, and the C library takes over
-_LN2 = math.log(2)
+from rayident.compiled.precisions import LARGEST_FAST_ANGLE, Precision, Terms, fitted, odd_tail
 
 
-class _Precision(NamedTuple):
-    mantissa_bits: int
-    bias: int
-    exp_degree: int
-    log_degree: int
-
-    @property
-    def rounder(self) -> float:
-        """Adding this to a number rounds it to an integer, which then stands in the low bits of the sum."""
-        return 1.5 * 2.0**self.mantissa_bits
+def _precision_of(x: Lanes) -> Precision:
+    return precisions.single() if x.is_single else precisions.double()
 
 
-# The float64 polynomials only serve the float32 power, and are as long as that needs.
-_PRECISIONS = {FLOAT32: _Precision(23, 127, 4, 7), FLOAT64: _Precision(52, 1023, 5, 12)}
+def _polynomial(x: Lanes, coefficients: Terms) -> Lanes:
+    *lower, highest = coefficients
+    return functools.reduce(lambda result, coefficient: fma(result, x, coefficient), reversed(lower), x.full(highest))
 
 
-def _polynomial(x: Lanes, function: Callable[[Any], Any], degree: int, low: float, high: float) -> Lanes:
-    """The polynomial that meets `function` at the Chebyshev points of low..high, by Horner's rule."""
-    fitted = Chebyshev.interpolate(function, degree, domain=[low, high]).convert(kind=Polynomial)
-    leading, *rest = (float(coefficient) for coefficient in fitted.coef[::-1])
-    return functools.reduce(lambda result, coefficient: fma(result, x, coefficient), rest, x.full(leading))
-
-
-def _odd_series(x: Lanes, function: Callable[[Any], Any], degree: int, limit: float) -> Lanes:
-    """An odd function with slope 1 at zero, for |x| up to `limit`."""
+def _odd_series(x: Lanes, tail: Terms) -> Lanes:
     square = x * x
-    tail = _polynomial(square, lambda s: (function(np.sqrt(s)) / np.sqrt(s) - 1) / s, degree, 0, limit**2)
-    return fma(tail * square, x, x)
+    return fma(_polynomial(square, tail) * square, x, x)
 
 
-def _minus_multiple(x: Lanes, count: Lanes, unit: float, parts: int, unit_rounding: float = 0.0) -> Lanes:
-    """x - count*unit, with `unit` split into parts that float32 holds exactly."""
-    for _ in range(parts):
-        part = float(np.float32(unit + unit_rounding))
-        x, unit = fma(count, -part, x), unit - part
-    return x
+def _minus_multiple(x: Lanes, count: Lanes, unit: Terms) -> Lanes:
+    return functools.reduce(lambda rest, part: fma(count, -part, rest), unit, x)
 
 
-def _power_of_two(exponent: Lanes, precision: _Precision) -> Lanes:
+def _power_of_two(exponent: Lanes, precision: Precision) -> Lanes:
     return ((exponent + precision.bias) << precision.mantissa_bits).from_bits()
 
 
-def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
+def _split_exp(x: Lanes, precision: Precision) -> tuple[Lanes, Lanes]:
     """The integer n and the small fraction f with exp(x) = 2**n * (1 + f)."""
-    precision = _PRECISIONS[x.element]
-    shifted = fma(x, 1 / _LN2, precision.rounder)
-    rest = _minus_multiple(x, shifted - precision.rounder, _LN2, parts=2)
-    # The interval is lopsided so that no interpolation point is zero.
-    tail = _polynomial(rest, lambda r: (np.expm1(r) - r) / r**2, precision.exp_degree, -0.35, 0.36)
+    shifted = fma(x, 1 / math.log(2), precision.rounder)
+    rest = _minus_multiple(x, shifted - precision.rounder, precision.ln2)
+    tail = _polynomial(rest, precision.exp_tail)
     return shifted.bits() - x.full(precision.rounder).bits(), fma(tail, rest * rest, rest)
 
 
@@ -73,41 +47,34 @@ def _clip(x: Lanes, low: float, high: float) -> Lanes:
     return where(x > high, high, x)
 
 
-def _exp(x: Lanes) -> Lanes:
-    precision = _PRECISIONS[x.element]
-    exponent, fraction = _split_exp(_clip(x, -105.0, 90.0))
+def _exp(x: Lanes, precision: Precision) -> Lanes:
+    exponent, fraction = _split_exp(_clip(x, *precision.exp_limits), precision)
     half = exponent >> 1  # two factors reach the subnormal numbers and infinity
     first = _power_of_two(half, precision)
     return fma(fraction, first, first) * _power_of_two(exponent - half, precision)
 
 
-def _log(x: Lanes, is_rough: bool = True) -> Lanes:
-    precision = _PRECISIONS[x.element]
+def _log(x: Lanes, precision: Precision) -> Lanes:
     subnormal = x < 2.0 ** (1 - precision.bias)
     bits = where(subnormal, x * 2.0**precision.mantissa_bits, x).bits()
     exponent = (bits - x.full(math.sqrt(0.5)).bits()) >> precision.mantissa_bits
     f = (bits - (exponent << precision.mantissa_bits)).from_bits() - 1.0
     count = (exponent + x.full(precision.rounder).bits()).from_bits() - precision.rounder
     count = where(subnormal, count - precision.mantissa_bits, count)
-    if is_rough:
-        ends = math.sqrt(0.5) - 1, math.sqrt(2) - 1
-        near = fma(_polynomial(f, lambda f: (np.log1p(f) - f) / f**2, precision.log_degree, *ends), f * f, f)
-    else:
-        near = double.log1p_near_zero(f)
-    result = where(x < math.inf, fma(count, _LN2, near), x)
+    if precision.log_tail:
+        near = fma(_polynomial(f, precision.log_tail), f * f, f)
+    else:  # twice the inverse tanh of f/(f + 2)
+        near = _odd_series(f / (f + 2.0), [1 / k for k in range(3, 23, 2)]) * 2.0
+    result = where(x < math.inf, fma(count, math.log(2), near), x)
     return where(x <= 0.0, where(x < 0.0, math.nan, x.full(-math.inf)), result)
-
-
-def _flip_sign(x: Lanes, odd: Lanes) -> Lanes:
-    return (x.bits() ^ (odd << 31)).from_bits()
 
 
 def _sine(x: Lanes, phase: float) -> Lanes:
     """sin(x + phase*pi)."""
-    rounder = _PRECISIONS[FLOAT32].rounder
-    shifted = (fma(x, 1 / math.pi, phase) + rounder) if phase else fma(x, 1 / math.pi, rounder)
-    rest = _minus_multiple(x, shifted - rounder - phase, math.pi, parts=3, unit_rounding=math.sin(math.pi))
-    return _flip_sign(_odd_series(rest, np.sin, 3, 1.59), shifted.bits())
+    precision = _precision_of(x)
+    shifted = (fma(x, 1 / math.pi, phase) + precision.rounder) if phase else fma(x, 1 / math.pi, precision.rounder)
+    near = _odd_series(_minus_multiple(x, shifted - precision.rounder - phase, precision.pi), precision.sine_tail)
+    return (near.bits() ^ (shifted.bits() << precision.bits - 1)).from_bits()
 
 
 def _trigonometric(name: str, x: Lanes, fast: Lanes) -> Lanes:
@@ -115,21 +82,20 @@ def _trigonometric(name: str, x: Lanes, fast: Lanes) -> Lanes:
 
 
 def _in_float32(function: Callable[..., Lanes]) -> Callable[..., Lanes]:
-    """For float64, use the function of the same name in `double`, or else the C library's."""
+    """For float64, use the C library's function of the same name."""
 
     @functools.wraps(function)
     def by_precision(*arguments: Lanes) -> Lanes:
-        in_double = getattr(double, function.__name__, functools.partial(libm, function.__name__))
-        return (function if arguments[0].is_single else in_double)(*arguments)
+        return function(*arguments) if arguments[0].is_single else libm(function.__name__, *arguments)
 
     return by_precision
 
 
 def rough_exp2(x: Lanes) -> Lanes:
     """2**x to four digits, for float32 from -125 to 125."""
-    precision = _PRECISIONS[FLOAT32]
+    precision = precisions.single()
     shifted = x + precision.rounder
-    fraction = _polynomial(x - (shifted - precision.rounder), np.exp2, 3, -0.5, 0.5)
+    fraction = _polynomial(x - (shifted - precision.rounder), fitted(np.exp2, 3, -0.5, 0.5))
     return (fraction.bits() + (shifted.bits() << precision.mantissa_bits)).from_bits()
 
 
@@ -150,19 +116,19 @@ def sqrt(x: Lanes) -> Lanes:
     return x.intrinsic("sqrt")
 
 
-@_in_float32
 def exp(x: Lanes) -> Lanes:
-    return _exp(x)
+    return _exp(x, _precision_of(x))
 
 
 def log(x: Lanes) -> Lanes:
-    return _log(x, is_rough=x.is_single)
+    return _log(x, _precision_of(x))
 
 
 @_in_float32
 def pow(base: Lanes, exponent: Lanes) -> Lanes:
     # The logarithm's error is multiplied by the exponent, so it needs more digits than float32 has.
-    magnitude = _exp(exponent.to(FLOAT64) * _log(abs(base).to(FLOAT64))).to(FLOAT32)
+    widened = precisions.widened()
+    magnitude = _exp(exponent.to(FLOAT64) * _log(abs(base).to(FLOAT64), widened), widened).to(FLOAT32)
     magnitude = where(
         exponent.equals(0.0) | base.equals(1.0) | (base.equals(-1.0) & (abs(exponent) > 0.0)), 1.0, magnitude
     )
@@ -172,30 +138,28 @@ def pow(base: Lanes, exponent: Lanes) -> Lanes:
     return where((base < 0.0) & (base > -math.inf) & ~whole, math.nan, signed)
 
 
-@_in_float32
 def tanh(x: Lanes) -> Lanes:
-    exponent, fraction = _split_exp(_clip(abs(x) * 2.0, 0.0, 20.0))
-    scale = _power_of_two(exponent, _PRECISIONS[FLOAT32])
+    precision = _precision_of(x)
+    exponent, fraction = _split_exp(_clip(abs(x) * 2.0, 0.0, 2 * precision.tanh_limit), precision)
+    scale = _power_of_two(exponent, precision)
     grown = fma(fraction, scale, scale - 1.0)
     return (grown / (grown + 2.0)).intrinsic("copysign", x)
 
 
-@_in_float32
 def sin(x: Lanes) -> Lanes:
     return _trigonometric("sin", x, _sine(abs(x), 0.0) * x.full(1.0).intrinsic("copysign", x))
 
 
-@_in_float32
 def cos(x: Lanes) -> Lanes:
     return _trigonometric("cos", x, _sine(x, 0.5))
 
 
 @_in_float32
 def tan(x: Lanes) -> Lanes:
-    rounder = _PRECISIONS[FLOAT32].rounder
-    shifted = fma(abs(x), 2 / math.pi, rounder)
-    rest = _minus_multiple(abs(x), shifted - rounder, math.pi / 2, parts=3, unit_rounding=math.sin(math.pi) / 2)
-    near = _odd_series(rest, np.tan, 6, 0.8)
+    precision = precisions.single()
+    shifted = fma(abs(x), 2 / math.pi, precision.rounder)
+    rest = _minus_multiple(abs(x), shifted - precision.rounder, [part / 2 for part in precision.pi])
+    near = _odd_series(rest, odd_tail(np.tan, 6, 0.8))
     result = where((shifted.bits() & 1).equals(0), near, -1.0 / near)
     return _trigonometric("tan", x, result * x.full(1.0).intrinsic("copysign", x))
 
@@ -203,7 +167,9 @@ def tan(x: Lanes) -> Lanes:
 def _angle(opposite: Lanes, adjacent: Lanes) -> Lanes:
     """The angle of a right triangle with these sides, neither of them negative."""
     steep = opposite > adjacent
-    small = _odd_series(where(steep, adjacent, opposite) / where(steep, opposite, adjacent), np.arctan, 8, 1.0)
+    small = _odd_series(
+        where(steep, adjacent, opposite) / where(steep, opposite, adjacent), odd_tail(np.arctan, 8, 1.0)
+    )
     return where(steep, math.pi / 2 - small, small)
 
 

@@ -104,6 +104,11 @@ def distinct_terms(found: Iterable[Tree]) -> list[Product]:
     return list(dict.fromkeys(essence(simplify(term)) for term in found))
 
 
+def within(tree: Tree, low: float, high: float) -> Tree:
+    tree = call("max", tree, low) if low > -math.inf else tree
+    return call("min", tree, high) if high < math.inf else tree
+
+
 def unclipped(tree: Tree) -> Tree:
     """Without the outermost limits."""
     match tree:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from rayident.data.dataset import Dataset
 from rayident.expression.calculus import Box, Enclosure, poles
 from rayident.expression.intervals import CAUTIOUS_MARGIN, widened
-from rayident.expression.tree import Tree, Variable, call, column_of, variables
+from rayident.expression.simplifying import within
+from rayident.expression.tree import Tree, Variable, column_of, variables
 from rayident.settings import Settings
 
 
@@ -44,11 +45,9 @@ class Constraints:
         if isinstance(tree, float):
             return min(max(tree, self.low), self.high)
         enclosure = Enclosure(tree, self._box(tree))
-        if self.low > -math.inf and not enclosure.stays_within(self.low, math.inf):
-            tree = call("max", tree, self.low)
-        if self.high < math.inf and not enclosure.stays_within(-math.inf, self.high):
-            tree = call("min", tree, self.high)
-        return tree
+        low = -math.inf if self.low == -math.inf or enclosure.stays_within(self.low, math.inf) else self.low
+        high = math.inf if self.high == math.inf or enclosure.stays_within(-math.inf, self.high) else self.high
+        return within(tree, low, high)
 
     def poles(self, tree: Tree, may_cross_zero: bool = False) -> list[Tree]:
         """Also those a little outside the ranges."""

@@ -12,8 +12,8 @@ from rayident.data.statistics import RowWeights, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
-from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum
-from rayident.expression.tree import Tree, Variable, as_signal, call, freed, history_of, variables
+from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum, within
+from rayident.expression.tree import Tree, Variable, as_signal, freed, history_of, variables
 from rayident.models.constants import Fitter
 from rayident.models.finishing import Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
@@ -124,7 +124,7 @@ class DynamicFinisher(Finisher):
         return plain.linear(variables, correlations) if len(plain.dataset.searched) > len(variables) else None
 
     def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
-        return self.head.reweigh(self._outputs(_within(tree, *self._limits), sample), sample.target, sample.weights)
+        return self.head.reweigh(self._outputs(within(tree, *self._limits), sample), sample.target, sample.weights)
 
     def polished(self, candidate: Candidate) -> Candidate:
         polished = super().polished(replace(candidate, trees=[unclipped(candidate.trees[0])]))
@@ -138,7 +138,7 @@ class DynamicFinisher(Finisher):
     def _fitter(self, sample: Sample, weights: RowWeights) -> Fitter:
         """For formulas without their limits, which stay as they are."""
         respond = replace(self.dynamics, lead=_LEAD).respond
-        return Fitter(sample, weights, lambda tree, rows: respond(_within(tree, *self._limits), rows))
+        return Fitter(sample, weights, lambda tree, rows: respond(within(tree, *self._limits), rows))
 
     def _outputs(self, tree: Tree, sample: Sample) -> Matrix:
         return self.dynamics.respond(tree, sample).outputs()[None]
@@ -149,7 +149,7 @@ class DynamicFinisher(Finisher):
         if not self._is_linear_and_settles(bare):
             far = (shorten(end, (high - low) / 4) for end in (low - (high - low) / 2, high + (high - low) / 2))
             limits = tuple(own if np.isfinite(own) else end for own, end in zip(limits, far, strict=True))
-        trees = [_within(bare, *limits)]
+        trees = [within(bare, *limits)]
         candidate = self._judged(trees, trees, self._outputs(trees[0], self.known))
         has_poles = bool(self.constraints.poles(trees[0], may_cross_zero=True))
         return candidate and replace(candidate, miss=candidate.miss * _RISK_OF_A_POLE**has_poles)
@@ -173,11 +173,6 @@ def _memory(series: Matrix) -> int:
     spectrum = np.fft.rfft((series - series.mean()) / spread(series), 2 * len(series))
     correlations = np.fft.irfft(np.abs(spectrum) ** 2)[: len(series)] / len(series)
     return int(np.argmax(correlations < 1 / np.e))
-
-
-def _within(tree: Tree, low: float, high: float) -> Tree:
-    tree = call("max", tree, low) if low > -np.inf else tree
-    return call("min", tree, high) if high < np.inf else tree
 
 
 def _stretch(sample: Sample, most: int, turn: int) -> Sample:

@@ -19,7 +19,7 @@ _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
 _BAR_FOR_A_BRANCH = 4.0  # higher, since the search has picked the luckiest of very many
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
 _COINCIDENCE = 0.03  # the chance, at most, that some value as plain is as near
-# Rounding may move the error by the first share, and a constant by the second. The slopes can mislead, so there are two.
+# Rounding may move the error by the first share, and a constant by the second. If that fails, by far less.
 _DIGIT_TOLERANCES = ((0.01, 1.0), (1e-4, 1e-4))
 
 
