@@ -169,3 +169,10 @@ def test_a_pole_is_named_and_a_failing_polish_costs_nothing(monkeypatch):
 def test_refusals(settings, complaint):
     with pytest.raises(rayident.InputError, match=complaint):
         fit(A - A[0], others={"w": NOISE}, **settings)
+
+
+def test_a_branch_that_no_row_takes_goes_even_from_a_long_formula():
+    waves = " + ".join(f"fit(1)*sin(fit({k})*a)" for k in range(1, 8))
+    y = 30 * B + by_numpy(waves.replace("fit", ""), {"a": A}) + 0.01 * NOISE
+    model = fit(y, start=f"{waves} + fit(30)*min(b, a + 1e6)", evaluations=1, max_size=100).model
+    assert "min" not in model.formula and model.train.rmse < 0.011

@@ -143,16 +143,23 @@ def signed_terms(tree: Tree, sign: int = 1) -> Iterator[tuple[int, Tree]]:
         yield sign, tree
 
 
+def signed_sum(terms: Iterable[tuple[int, Tree]]) -> Tree:
+    total: Tree = 0.0
+    for sign, term in terms:
+        total = call("add" if sign > 0 else "sub", total, term)
+    return total
+
+
 def _without_logarithms(exponent: Tree) -> Tree | None:
     """exp(log(a) - log(b) + c) as a*exp(c)/b. None if there is no such logarithm."""
     product: Tree = 1.0
-    rest: Tree = 0.0
+    rest = []
     for sign, term in signed_terms(exponent):
         if isinstance(term, Call) and term.operator.name == "log":
             product = call("mul" if sign > 0 else "div", product, term.arguments[0])
         else:
-            rest = call("add" if sign > 0 else "sub", rest, term)
-    return None if product == 1.0 else call("mul", product, call("exp", rest))
+            rest.append((sign, term))
+    return None if product == 1.0 else call("mul", product, call("exp", signed_sum(rest)))
 
 
 def _if_finite(value: float, otherwise: Tree) -> Tree:

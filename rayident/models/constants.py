@@ -61,14 +61,14 @@ class Fitter:
     ) -> None:
         self.sample, self.rows, self._target, self._respond = sample, len(sample), sample.target, response
         roots = np.ones(self.rows) if weights is None else np.sqrt(weights / weights.mean())
-        self._unit = float(root_mean_square(self._target * roots))
-        self._scales = roots / self._unit
+        self.unit = float(root_mean_square(self._target * roots))
+        self._scales = roots / self.unit
 
     def miss(self, tree: Tree) -> float:
         """As it stands; NaN if it is undefined on a row."""
         with np.errstate(all="ignore"):
             misses = (self._respond(tree, self.sample).outputs() - self._target) * self._scales
-            return max(float(root_mean_square(misses)), _ROUNDING) * self._unit
+            return max(float(root_mean_square(misses)), _ROUNDING) * self.unit
 
     def fit(self, tree: Tree, most_steps: int) -> Estimate | None:
         """Only the `Free` constants move. None if the formula is undefined on a row."""
@@ -91,7 +91,7 @@ class Fitter:
             effects = root_mean_square(jacobian.T)
             errors = miss * _leverages(jacobian / np.where(effects, effects, 1)) / effects
         errors *= np.sqrt(self.rows / max(self.rows - len(places), 1))
-        return Estimate(with_values(tree, values), values, miss * self._unit, effects * self._unit, errors)
+        return Estimate(with_values(tree, values), values, miss * self.unit, effects * self.unit, errors)
 
 
 def descend(

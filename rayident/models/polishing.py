@@ -7,7 +7,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from rayident.expression.simplifying import expanded, simplify, without_a_branch
+from rayident.expression.simplifying import expanded, signed_sum, signed_terms, simplify, without_a_branch
 from rayident.expression.tree import Call, Free, Tree, call, freed, size, walk, with_leaves
 from rayident.models.constants import Estimate, Fitter, free_places, with_values
 from rayident.models.linear import shorten
@@ -15,6 +15,7 @@ from rayident.models.linear import shorten
 MOST_CONSTANTS_TO_SNAP = 12
 _STEPS, _STEPS_FOR_MANY = 12, 6
 _MOST_FAILED_SNAPS = 4
+_NEARLY_EXACT = 1e-4  # of the target's magnitude
 _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
 _BAR_FOR_A_BRANCH = 4.0  # higher, since the search has picked the luckiest of very many
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
@@ -28,7 +29,8 @@ def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     is_small = len(free_places(tree := freed(without_unused_branches(tree, fitter)))) <= MOST_CONSTANTS_TO_SNAP
     if not (estimate := fitter.fit(tree, _STEPS if is_small else _STEPS_FOR_MANY)):
         return None
-    if not is_small:
+    estimate = _without_patches(estimate, fitter)
+    if len(estimate.values) > MOST_CONSTANTS_TO_SNAP:
         return shortened(estimate, fitter)
     estimate = _without_idle_branches(estimate, fitter)
     best, flat = _plain(estimate, fitter), expanded(estimate.tree, MOST_CONSTANTS_TO_SNAP - 1)
@@ -49,6 +51,20 @@ def _is_as_good(
     trial: Estimate | None, estimate: Estimate, fitter: Fitter, bar: float = _STANDARD_ERRORS
 ) -> TypeGuard[Estimate]:
     return trial is not None and fitter.rows * 2 * math.log(trial.miss / estimate.miss) < bar**2
+
+
+def _without_patches(estimate: Estimate, fitter: Fitter) -> Estimate:
+    """Beside an exact law, some terms may only make up for the rounding of the law's constants."""
+    if estimate.miss > _NEARLY_EXACT * fitter.unit:
+        return estimate
+    terms = [*signed_terms(estimate.tree)]
+    places = range(len(terms))
+    ranked = sorted(places, key=lambda place: -fitter.miss(signed_sum(terms[:place] + terms[place + 1 :])))
+    for count in places[1:]:
+        rest = simplify(signed_sum(terms[place] for place in sorted(ranked[:count])))
+        if _is_as_good(trial := fitter.fit(freed(rest), _STEPS), estimate, fitter):
+            return trial
+    return estimate
 
 
 def _without_idle_branches(estimate: Estimate, fitter: Fitter) -> Estimate:

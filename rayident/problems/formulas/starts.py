@@ -18,9 +18,11 @@ def to_genome(tree: Tree, inputs: Sequence[Tree], rules: Rules) -> Nodes | None:
     terms = []
     for part in summands(simplify(tree)):
         term = with_leaves(essence(part).times(1.0), lambda leaf: leaf if isinstance(leaf, float) else originals[leaf])
-        terms.append(flatten(simplify(term), names, np.float32).view(np.recarray))
+        with np.errstate(over="ignore"):
+            terms.append(flatten(simplify(term), names, np.float32).view(np.recarray))
     size = INTERCEPT_SIZE + sum(term_size(term, rules.prices) for term in terms)
     fits = 0 < len(terms) <= rules.max_terms and size <= rules.max_size
+    fits = fits and all(np.isfinite(term.value).all() for term in terms)
     if not (fits and all(is_allowed(rules, term, np.zeros(len(term), np.int64)) for term in terms)):
         return None
     return np.concatenate([term.view(np.ndarray).view(NODE) for term in terms])
