@@ -27,7 +27,7 @@ OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: sta
 
 
 def open_model(path: Path, pick: int | None, rename: list[str] | None) -> "Model":
-    from rayident.runs.folder import load_model
+    from rayident.runs.stored import load_model
 
     model, names = load_model(path, pick), {}
     for pair in rename or ():
@@ -52,7 +52,7 @@ def model_and_data(
 def writing(out: Path | None, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
     """To standard output, or to a file that only appears once it is whole."""
     from rayident.runs.files import replacing
-    from rayident.runs.folder import files_of
+    from rayident.runs.stored import files_of
 
     if out is None:
         yield typer.get_binary_stream("stdout")

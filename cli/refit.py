@@ -33,7 +33,8 @@ def refit(
 
     Example: rayident refit runs/plant march.csv --constants offset --out march.json
     """
-    from rayident.runs.folder import model_json, new_folder_name
+    from rayident.runs.folder import new_folder_name
+    from rayident.runs.stored import model_json
 
     from .summary import print_errors, print_model
 

@@ -17,7 +17,7 @@ def show(
 
     Example: rayident show runs/plant --pick 20
     """
-    from rayident.runs.folder import load_result
+    from rayident.runs.stored import load_result
 
     from .summary import print_result
 

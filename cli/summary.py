@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from rayident.models.model import Model
 from rayident.models.scores import ClassErrors, Errors
-from rayident.runs.folder import result_json
 from rayident.runs.result import Result, RowCounts
+from rayident.runs.stored import result_json
 
 from .selection import print_selection
 from .terminal import figure, print_table, printable

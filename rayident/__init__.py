@@ -8,8 +8,8 @@ from rayident.errors import InputError, Interrupted, RunError
 if TYPE_CHECKING:
     from rayident.models.model import Model
     from rayident.pipeline import fit, report, resume, select
-    from rayident.runs.folder import load
     from rayident.runs.result import Result
+    from rayident.runs.stored import load
     from rayident.settings import Settings
 
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = {
     "resume": "pipeline",
     "report": "pipeline",
     "Settings": "settings",
-    "load": "runs.folder",
+    "load": "runs.stored",
 }
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rayident import defaults
-from rayident.data.dataset import Dataset, prepare
+from rayident.data.dataset import Dataset
+from rayident.data.preparation import prepare
 from rayident.data.sources import STANDARD_INPUT, is_path
 from rayident.runs.result import RowCounts
 from rayident.settings import Command, Settings

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident import pipeline
-from rayident.data.dataset import FEWEST_ROWS
 from rayident.data.layout import numbered, unique_names
+from rayident.data.preparation import FEWEST_ROWS
 from rayident.errors import needing_extra
 from rayident.models.prediction import predict
 from rayident.settings import Command, Settings, read_settings

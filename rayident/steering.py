@@ -10,7 +10,7 @@ from rayident.errors import InputError, listing, suggestion
 from rayident.expression.parsing import parse
 from rayident.expression.tree import Call, column_of, variables, walk
 from rayident.options import NO_BOUNDS
-from rayident.runs.folder import load_model
+from rayident.runs.stored import load_model
 from rayident.settings import Settings
 
 

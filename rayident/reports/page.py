@@ -14,7 +14,7 @@ from rayident.expression.tree import variables
 from rayident.plan import Plan
 from rayident.reports import run_charts
 from rayident.reports.model_charts import ModelCharts
-from rayident.runs import folder
+from rayident.runs import stored
 from rayident.runs.pages import render
 from rayident.runs.result import Result
 from rayident.settings import read_settings
@@ -26,9 +26,9 @@ def report(run: Path, data: Any) -> str:
     with needing_extra("report"):
         from plotly.offline import get_plotlyjs
 
-    result = folder.load_result(run)
+    result = stored.load_result(run)
     dataset, front = _dataset(run, result, data), result.front
-    with ParquetFile(run / folder.HISTORY) as file:
+    with ParquetFile(run / stored.HISTORY) as file:
         history = file.read()
     charts: dict[str, Any] = {"islands": run_charts.island_charts(history), "models": [], "selection": []}
     if front:
@@ -51,11 +51,11 @@ def report(run: Path, data: Any) -> str:
         chosen=next(
             (place for place, model in enumerate(front) if result.model and model.formula == result.model.formula), 0
         ),
-        target=read_settings({}, run / folder.SETTINGS).target,
+        target=read_settings({}, run / stored.SETTINGS).target,
         has_data=dataset is not None,
         charts=charts,
         windows=history.filter((pc.field("best_model") != "") & (pc.field("stage") != "laws")).to_pylist()[:100],
-        settings=(run / folder.SETTINGS).read_text("utf-8"),
+        settings=(run / stored.SETTINGS).read_text("utf-8"),
         plotly=Markup(get_plotlyjs()),
     )
 
@@ -65,7 +65,7 @@ def _dataset(run: Path, result: Result, data: Any) -> Dataset | None:
     if data is None and not (result.data and all(Path(path).exists() for path in result.data)):
         log.warning("The run's data are not at hand, so the page has no plots of them. Give them with --data.")
         return None
-    settings = read_settings({}, run / folder.SETTINGS)
+    settings = read_settings({}, run / stored.SETTINGS)
     dataset = Plan.of(result.command, result.data if data is None else data, settings).dataset
     if sum(dataset.checksums().values()) != result.checksum:
         raise InputError(f"The data differ from what the run {run} began with. Give those with --data.")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rayident import InputError
-from rayident.data.dataset import prepare
 from rayident.data.matrix import as_matrix
+from rayident.data.preparation import prepare
 from rayident.data.search_table import build_search_table
 from rayident.settings import Settings
 from tests.support import process, write_csv

@@ -8,7 +8,7 @@ import pytest
 
 import rayident
 from rayident import InputError
-from rayident.data.dataset import prepare
+from rayident.data.preparation import prepare
 from rayident.data.suspects import code_for_missing
 from rayident.plan import Plan
 from rayident.settings import Settings

@@ -82,6 +82,10 @@ def test_simplifying_keeps_the_values_and_never_grows(tree):
     assert size(simplify(tree)) <= size(tree)
 
 
+def test_dividing_by_a_negative_power_is_multiplying():
+    assert to_text(simplify(parse("3*x/y**(-2)"))) == "3.0*x*y**2"
+
+
 def test_rows_beyond_one_chunk():
     x = np.arange(20_001.0)
     np.testing.assert_array_equal(evaluate([parse("2*x + 1")], {"x": x}, len(x))[0], 2 * x + 1)
