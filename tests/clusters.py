@@ -116,5 +116,5 @@ class Search:
 
     def result(self):
         printed = self.process.communicate(timeout=300)[0]
-        assert self.process.returncode == 0, self.messages
+        assert self.process.returncode == 0 and printed.startswith("{"), (printed[:1000], self.messages)
         return json.loads(printed)

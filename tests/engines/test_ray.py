@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -21,6 +22,7 @@ from rayident.engines.ray.private import private_settings
 from rayident.errors import WorkersLost
 from rayident.interrupts import Interrupts
 from rayident.settings import Settings
+from tests.clusters import Search, cluster_of
 from tests.support import COMMAND, process, run, wait_until, write_csv
 
 SEARCH = {"evaluations": 150_000, "islands": 3, "seed": 5, "migration_interval": 2}
@@ -150,6 +152,18 @@ def test_an_existing_cluster_is_used_and_left_running(tmp_path):
             cluster.shutdown()
     for outcome in (by_option, by_variable):
         assert json.loads(outcome.stdout)["search"]["workers"] == 2
+
+
+def test_what_a_cluster_reports_stays_out_of_the_output(tmp_path):
+    data = write_csv(tmp_path / "data.csv", process())
+    with cluster_of(1) as cluster:
+        from ray._private.utils import publish_error_to_driver
+
+        arguments = ["fit", data, "-t", "y", "--evaluations", 1000, "--address", cluster.address]
+        with Search([*arguments, "--out", tmp_path / "run"], tmp_path / "run") as search:
+            while not select.select([search.process.stdout], [], [], 0.005)[0]:
+                publish_error_to_driver("node_removed", "A node is dead.", cluster.head_node.get_gcs_client())
+            assert search.result()["finished"]
 
 
 def test_an_unreachable_cluster_is_refused(tmp_path):

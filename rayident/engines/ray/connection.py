@@ -8,10 +8,9 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from unittest import mock
 from urllib.parse import urlsplit
 
-from rayident.engines.ray.private import private_ray
+from rayident.engines.ray.private import private_ray, without_reports
 from rayident.errors import InputError
 
 _SECONDS_TO_ANSWER = 5
@@ -26,8 +25,6 @@ def connected(address: str | None, cpus: int) -> Iterator[bool]:
             address = address or os.environ.get("RAY_ADDRESS") or "local"
             handler = signal.getsignal(signal.SIGTERM)
             stack.enter_context(private_ray(cpus) if (is_private := address == "local") else _cluster(address))
-            # Ray would print its own reports of lost nodes on standard output, whatever `log_to_driver` says.
-            stack.enter_context(mock.patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None))
             if handler is not None and threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, handler)  # ray.init has replaced it
         yield is_private
@@ -39,15 +36,17 @@ def _cluster(address: str) -> Iterator[None]:
         _check_reachable(address)
     import ray
 
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        ray.shutdown()
-        raise InputError(f"Cannot join the Ray cluster at {address}: {' '.join(str(error).split())[:400]}") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with without_reports():
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            ray.shutdown()
+            reason = " ".join(str(error).split())[:400]
+            raise InputError(f"Cannot join the Ray cluster at {address}: {reason}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _check_reachable(address: str) -> None:

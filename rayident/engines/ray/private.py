@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -25,7 +25,7 @@ _LONGEST_ROOT = 19  # Ray's socket paths leave 37 characters for the whole folde
 
 @contextmanager
 def private_ray(cpus: int) -> Iterator[None]:
-    with private_settings(), _scratch_folder() as folder, _mortal_group(), _without_delays():
+    with private_settings(), _scratch_folder() as folder, _mortal_group(), _without_delays(), without_reports():
         import ray
 
         try:
@@ -47,6 +47,11 @@ def private_ray(cpus: int) -> Iterator[None]:
             yield
         finally:
             ray.shutdown(wait_for_processes=True)
+
+
+def without_reports() -> AbstractContextManager[object]:
+    """From within its `init` on, Ray would report lost nodes on standard output, whatever `log_to_driver` says."""
+    return mock.patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None)
 
 
 @contextmanager
