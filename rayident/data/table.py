@@ -1,10 +1,11 @@
 """The rows of one or more recordings in the order of time, and the values that formulas read from them."""
 
 import bisect
-import functools
+import gc
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,8 +38,6 @@ class Table:
         self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
         self.target: str | None = None  # its gaps are never bridged
         self.bridged_cells: Counter[str] = Counter()
-        # Not a method, or its columns would keep the table in a cycle, and its memory until Python next collects.
-        self._place_as_read = functools.partial(_place_in, recordings, self._firsts)
         self._columns: dict[str, Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
         self._levels: dict[str, Levels] = {}
@@ -71,14 +70,14 @@ class Table:
         """By their cells, where `time_columns` goes by the settings."""
         return [name for name in self.names[:_COLUMNS_THAT_MAY_HOLD_THE_TIME] if self.column(name).kind == "time"]
 
-    @functools.cached_property
+    @cached_property
     def time_columns(self) -> list[str]:
         text = self.reading.time_column
         if not text or (text == "none" and not self.find(text)):
             return []
         return [self.require(name) for name in ([text] if self.find(text) else text.split(","))]
 
-    @functools.cached_property
+    @cached_property
     def timeline(self) -> Timeline:
         if not (self.time_columns or self.reading.group):
             return Timeline(None, np.array(self._firsts[:-1]))
@@ -124,6 +123,8 @@ class Table:
             self._numbers[name] = values = self._bridged(column.name, self.in_order(values))
             if self.timeline.order is None and self.rows * len(self.names) > _CELLS_FOR_RELEASING_MEMORY:
                 column.replace_cells(values)
+                if len(self._numbers) == 1:
+                    gc.collect()  # the Arrow table that was read is in a cycle, and holds all columns
                 if len(self._numbers) % max(len(self.names) // 20, 1) == 0:
                     pa.default_memory_pool().release_unused()
         return self._numbers[name]
@@ -195,10 +196,10 @@ class Table:
         name, _, value = text.rpartition("=")
         return (self.find(name) or name if name else None), value.strip()
 
-
-def _place_in(recordings: Sequence[Recording], firsts: list[int], row: int) -> str:
-    index = bisect.bisect(firsts, row) - 1
-    return f"data row {recordings[index].first_row + row - firsts[index] + 1:,} of {recordings[index].name}"
+    def _place_as_read(self, row: int) -> str:
+        index = bisect.bisect(self._firsts, row) - 1
+        recording = self.recordings[index]
+        return f"data row {recording.first_row + row - self._firsts[index] + 1:,} of {recording.name}"
 
 
 def read_recordings(data: Any, wishes: Wishes) -> list[Recording]:
