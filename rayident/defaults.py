@@ -14,6 +14,7 @@ _LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near
 # One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
 _OPERATORS_WITH_FEEDBACK = ("add", "sub", "mul", "div", "square", "sqrtabs", "exp", "sin", "tanh", "min", "max")
 _FEW_ISLANDS, _ISLANDS_OF_A_WORKER = 8, 4
+_FEWEST_FORMULA_ROWS, _FORMULA_ROWS_OF_A_SECOND, _SECONDS_WITHOUT_A_BUDGET = 10_000, 3_000, 30
 _CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
 # A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
 _FOR_SUBSETS: dict[str, Any] = {
@@ -76,6 +77,9 @@ def for_machine(settings: Settings, cpus: int) -> Settings:
     settings = settings.resolve(
         islands=workers * each, population=max(50 if seconds < 8 else 100 if seconds < 30 else 200, 2 * settings.elites)
     )
+    if "search_rows" not in settings.model_fields_set:  # with little time, more children gain far more than more rows
+        rows = _FORMULA_ROWS_OF_A_SECOND * math.sqrt(seconds if seconds < math.inf else _SECONDS_WITHOUT_A_BUDGET)
+        settings = settings.resolve(formula_rows=max(int(round(rows, -3)), _FEWEST_FORMULA_ROWS))
     if settings.islands <= _FEW_ISLANDS:
         return settings
     # The first of many islands passes a limit early, and good genomes would take too long to go round a large ring.

@@ -41,6 +41,8 @@ log = logging.getLogger(__name__)
 class FormulaSearch:
     def __init__(self, dataset: Dataset, variables: Sequence[Variable], supervisor: Supervisor) -> None:
         self.supervisor, self.state, self.inputs = supervisor, supervisor.state, variables
+        if supervisor.settings.formula_rows and not dataset.feedback:
+            dataset = dataset.thinned(supervisor.settings.formula_rows)
         self.rounds = plan_rounds(dataset, variables, supervisor.settings)
         self.finisher = finisher = self.rounds.finisher
         self.laws = LawSearch(supervisor, finisher, variables)
@@ -143,8 +145,10 @@ class FormulaSearch:
         if limit and not budget.reserved_seconds and budget.clock() > _SHARE_BEFORE_TIMING_THE_FINISH * limit:
             started = time.monotonic()
             if candidate := self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
+                finished = time.monotonic()
                 self.finisher.model(candidate)
                 needed = _MOST_MODELS * (time.monotonic() - started)  # smaller models leave time for polishing
+                needed += (time.monotonic() - finished) / self.finisher.share_scored
                 budget.reserved_seconds = min(needed, _LARGEST_SHARE_FOR_THE_FINISH * limit)
 
     def _correlations(self) -> Any:

@@ -55,6 +55,7 @@ class LawSearch:
         self.supervisor, self.finisher, self.state = supervisor, finisher, supervisor.state
         searched, settings = finisher.dataset.searched, supervisor.settings
         self.sample = searched.thinned(_ROWS)
+        self._spread = spread(self.sample.target, self.sample.weights)
         smooth = tuple(name for name in settings.operators if name not in _KINKED)
         is_plain = settings.loss != "robust" and not (
             finisher.dataset.labels
@@ -79,9 +80,9 @@ class LawSearch:
         if not self._is_wanted or len(self._inputs) > _MOST_INPUTS_OF_A_PRODUCT:
             return []
         allowed = set(self.settings.operators)
-        waves = [call(name, each) for name in ("sin", "cos") if name in allowed for each in self._inputs]
+        waves = tuple(call(name, each) for name in ("sin", "cos") if name in allowed for each in self._inputs)
         with np.errstate(all="ignore"):
-            found = (product_of_powers([*self._inputs, *more], self.sample) for more in ([], waves))
+            found = (product_of_powers([*self._inputs, *more], self.sample) for more in dict.fromkeys([(), waves]))
             return [
                 product
                 for product in dict.fromkeys(found)
@@ -186,14 +187,14 @@ class LawSearch:
             return miss
         if found := finisher.finish_typed(formula, _STEPS):
             self.state.kept.append(Kept.of(found))
-            if (error := float(found.residual / spread(sample.target, sample.weights)) ** 2) < detour.error:
+            if (error := float(found.residual / self._spread) ** 2) < detour.error:
                 detour.surrogate, detour.error = self.state.kept[-1].draft, max(error, FormulaProblem.exact_error)
         return miss
 
     def _unexplained(self, formula: Tree) -> float:
         sample = self.sample
         miss = self.finisher.head.miss(evaluate([formula], sample, len(sample)), sample.target, sample.weights)
-        return float(np.square(miss / spread(sample.target, sample.weights)))
+        return float(np.square(miss / self._spread))
 
 
 def _has_a_law(islands: Archipelago) -> bool:

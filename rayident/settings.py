@@ -63,6 +63,11 @@ class Settings(Reading):
         "random|given", "Search", "The order in which windows meet the rows. Default: random.", default="random"
     )
     search_rows: int = Field(default=100_000, ge=100, le=1_000_000, description="The search samples a larger table.")
+    formula_rows: int | None = Field(
+        default=None,
+        ge=100,
+        description="The most of those that formulas are bred on. Default: 10,000, and more with a longer budget.",
+    )
 
     lags: Annotated[tuple[int | str, int | str] | Literal["auto"], BeforeValidator(options.lags_or_auto)] = option(
         "0:10|auto", "Time", "Earlier values of the inputs as candidates; 0:2h with a time column.", default=(0, 0)

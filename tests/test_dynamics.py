@@ -124,3 +124,12 @@ def test_the_history_shows_when_the_process_changed(tmp_path):
         if text
     ]
     assert best[:4] == ["3.0*a", "3.0*a", "3.0*b", "3.0*b"]
+
+
+def test_a_branch_that_only_a_late_stretch_takes_is_kept():
+    law, rng = "0.5*y[t-1] + min(u[t-1], 2)", np.random.default_rng(3)
+    data = {"u": rng.uniform(-1, 1, 45_000), "y": np.zeros(45_000)}
+    data["u"][40_000:] *= 6
+    data["y"][1:] = by_loop(law, data, 1)[1:] + 0.01 * rng.normal(size=44_999)
+    model = rayident.fit(data, "y", lags="1:1", target_lags="1:1", start=[law], evaluations=100, seed=1).model
+    assert model.train.rmse < 0.011

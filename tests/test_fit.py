@@ -101,3 +101,30 @@ def test_the_papers_scenarios_run(public_data, scenario):
     result = rayident.fit(public_data / "papers/thyroid.csv", config=config, **QUICK)
     assert (result.rows.train, result.rows.test) == (5760, 1440)
     assert result.model.size <= 60 and result.model.test.accuracy > 0.931
+
+
+def test_polishing_keeps_a_branch_that_only_rows_outside_its_sample_take():
+    rng = np.random.default_rng(3)
+    x = rng.uniform(-1, 1, 60_000)
+    x[1:30:3] += 50  # polishing takes every third row
+    data = {"x": x, "y": 3 * np.minimum(x, 2) + 0.01 * rng.normal(size=len(x))}
+    options = {"validation": 0, "row_order": "given", "search_rows": 60_000, "evaluations": 100, "seed": 1}
+    assert rayident.fit(data, "y", start=["3*min(x, 2)"], **options).model.train.rmse < 0.011
+
+
+def test_a_short_run_breeds_on_a_sample_and_reports_all_rows():
+    data, sizes = process(60_000), set()
+    result = rayident.fit(data, "y", validation=0, watch=lambda progress: sizes.add(progress.rows), laws=False, **QUICK)
+    misses = by_numpy(result.model.formula, data) - data["y"]
+    assert sizes == {10_000} and result.model.train.rmse == pytest.approx(np.sqrt(np.mean(misses**2)))
+    assert result.model.train.rmse < 0.06
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_rare_event_gets_more_rows(task):
+    x, sizes = np.random.default_rng(0).random(30_000), set()
+    data = {"x": x, "y": (x > 0.9995).astype(int)}
+    rayident.fit(
+        data, "y", task=task, validation=0, watch=lambda progress: sizes.add(progress.rows), laws=False, **QUICK
+    )
+    assert sizes == {30_000}

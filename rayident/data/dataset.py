@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 from rayident.data.candidates import Candidates
 from rayident.data.labels import Label
 from rayident.data.sample import Sample
+from rayident.data.statistics import standardised
 from rayident.data.table import Table
 from rayident.errors import InputError
 from rayident.expression.tree import Variable, column_of
 from rayident.settings import Settings
+
+_ROWS_OF_A_RARE_KIND = 200
+_JUDGED_FOR_EACH_ROW = 3  # judging is cheap, and should meet the rare inputs that the search has missed
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class Dataset:
     @property
     def table(self) -> Table:
         return self.train.table
+
+    @cached_property
+    def seen(self) -> Sample:
+        """The training and validation rows."""
+        return self.train.at(np.sort(np.append(self.train.rows, self.validation.rows), kind="stable"))
 
     @cached_property
     def feedback(self) -> list[Variable]:
@@ -61,6 +70,21 @@ class Dataset:
         kept = self.candidates.variables[: len(self.candidates.variables) - len(self.feedback)]
         required = {name: own for name, own in self.candidates.required.items() if max(own) < len(kept)}
         return replace(self, candidates=self.candidates._replace(variables=kept, required=required))
+
+    def thinned(self, most: int) -> "Dataset":
+        """With fewer rows to search and to judge on, but with enough of a rare class or of a target's rare peaks."""
+        target, weights = self.searched.target, self.searched.weights
+        if self.labels:
+            rarity = len(target) / max(np.bincount(target).min(), 1)
+        else:
+            squares = np.square(standardised(target[None], weights)) * (
+                1 if weights is None else weights / weights.mean()
+            )
+            rarity = np.square(squares).mean()  # the kurtosis
+        most = max(most, int(_ROWS_OF_A_RARE_KIND * rarity))
+        return replace(
+            self, searched=self.searched.thinned(most), judged=self.judged.thinned(_JUDGED_FOR_EACH_ROW * most)
+        )
 
     def complete_for(self, variables: Sequence[Variable], may_lose_all: bool = False) -> "Dataset":
         """Without the rows on which one of them is missing."""

@@ -119,8 +119,8 @@ def _infer_task(table: Table, settings: Settings) -> str:
     if not settings.target_file and (table.column(target).kind == "text" or _holds_booleans(table, target)):
         return "classification"
     values = table.numbers(target)
-    values = values[~np.isnan(values)]
-    if (values == values.round()).all() and 1 < (count := len(np.unique(values))) <= _MOST_VALUES_OF_A_CODE:
+    are_whole = np.array_equal(values, values.round(), equal_nan=True)
+    if are_whole and 1 < (count := len(np.unique(values[~np.isnan(values)]))) <= _MOST_VALUES_OF_A_CODE:
         raise InputError(
             f"The target {target!r} has only {count} different values, all whole numbers, so it could be classes or "
             "a quantity. Give --task classification or --task regression."

@@ -48,4 +48,4 @@ class Sample:
         return replace(self, rows=rows)
 
     def thinned(self, most: int) -> Self:
-        return self.at(self.rows[:: max(-(-len(self) // most), 1)])
+        return self.at(self.rows[np.arange(most) * len(self) // most] if most < len(self) else self.rows)

@@ -39,6 +39,8 @@ def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Cla
 
 def without(rows: Rows, taken: Rows, history: int) -> Rows:
     """The rows that are not taken, and whose lags reach none that is."""
+    if not len(taken):
+        return rows
     return rows[np.searchsorted(taken, rows - history) == np.searchsorted(taken, rows, side="right")]
 
 

@@ -13,8 +13,9 @@ def mean(values: NDArray[Any], weights: RowWeights = None) -> Any:
 
 
 def root_mean_square(values: NDArray[Any], weights: RowWeights = None) -> Any:
-    largest = np.maximum(np.abs(values).max(axis=-1, keepdims=True), np.finfo(float).tiny)
-    return largest[..., 0] * np.sqrt(mean(np.square(values / largest), weights))
+    largest = np.maximum(np.maximum(values.max(axis=-1), -values.min(axis=-1)), np.finfo(float).tiny)
+    shares = values / largest[..., None]
+    return largest * np.sqrt(mean(np.square(shares, out=shares), weights))
 
 
 def spread(values: NDArray[Any], weights: RowWeights = None) -> Any:

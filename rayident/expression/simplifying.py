@@ -143,8 +143,7 @@ def signed_terms(tree: Tree, sign: int = 1) -> Iterator[tuple[int, Tree]]:
         yield sign, tree
 
 
-def signed_sum(terms: Iterable[tuple[int, Tree]]) -> Tree:
-    total: Tree = 0.0
+def signed_sum(terms: Iterable[tuple[int, Tree]], total: Tree = 0.0) -> Tree:
     for sign, term in terms:
         total = call("add" if sign > 0 else "sub", total, term)
     return total

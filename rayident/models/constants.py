@@ -67,8 +67,7 @@ class Fitter:
     def miss(self, tree: Tree) -> float:
         """As it stands; NaN if it is undefined on a row."""
         with np.errstate(all="ignore"):
-            misses = (self._respond(tree, self.sample).outputs() - self._target) * self._scales
-            return max(float(root_mean_square(misses)), _ROUNDING) * self.unit
+            return _size_of(self._misses(self._respond(tree, self.sample))) * self.unit
 
     def fit(self, tree: Tree, most_steps: int) -> Estimate | None:
         """Only the `Free` constants move. None if the formula is undefined on a row."""
@@ -76,7 +75,7 @@ class Fitter:
 
         def misses(values: Matrix) -> Matrix:
             response.nodes["value"][places] = values
-            return (response.outputs() - self._target) * self._scales
+            return self._misses(response)
 
         def slopes(values: Matrix) -> Matrix:
             response.nodes["value"][places] = values
@@ -87,11 +86,18 @@ class Fitter:
             if not np.isfinite(np.square(misses(values)).sum()):
                 return None
             values = descend(misses, slopes, values, most_steps)
-            miss, jacobian = max(float(root_mean_square(misses(values))), _ROUNDING), slopes(values)
+            miss, jacobian = _size_of(misses(values)), slopes(values)
             effects = root_mean_square(jacobian.T)
             errors = miss * _leverages(jacobian / np.where(effects, effects, 1)) / effects
         errors *= np.sqrt(self.rows / max(self.rows - len(places), 1))
         return Estimate(with_values(tree, values), values, miss * self.unit, effects * self.unit, errors)
+
+    def _misses(self, response: Response) -> Matrix:
+        return (response.outputs() - self._target) * self._scales
+
+
+def _size_of(misses: Matrix) -> float:
+    return max(float(root_mean_square(misses)), _ROUNDING)
 
 
 def descend(

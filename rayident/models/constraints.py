@@ -16,7 +16,7 @@ from rayident.settings import Settings
 
 class Constraints:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self._rows = dataset.train.at(np.append(dataset.train.rows, dataset.validation.rows))
+        self._rows = dataset.seen
         self._signs = dict.fromkeys(settings.increasing, 1) | dict.fromkeys(settings.decreasing, -1)
         self._ranges: dict[Variable, tuple[float, float]] = {}
         self.low, self.high = settings.bounds

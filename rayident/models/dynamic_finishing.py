@@ -15,7 +15,7 @@ from rayident.expression.postfix import flatten
 from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum, within
 from rayident.expression.tree import Tree, Variable, as_signal, freed, history_of, variables
 from rayident.models.constants import Fitter
-from rayident.models.finishing import Candidate, Finisher
+from rayident.models.finishing import LOSS_BY_POLISHING, Candidate, Finisher
 from rayident.models.linear import Matrix, shorten
 from rayident.models.polishing import shortened, without_unused_branches
 from rayident.models.sensitivity import Dynamics, gains_of
@@ -116,7 +116,10 @@ class DynamicFinisher(Finisher):
         """Only the chosen model is fitted to the validation rows too."""
         sample = self.linearised.sample if self.linearised else _stretch(self.dataset.train, _ROWS_OF_A_STRETCH, 0)
         estimate = (fitter := self._fitter(sample, sample.weights)).fit(unclipped(tree), most_steps)
-        return self._tried(without_unused_branches(shortened(estimate, fitter).tree, fitter)) if estimate else None
+        if not estimate:
+            return None
+        tree = without_unused_branches(shortened(estimate, fitter).tree, fitter, self._fitter(self.known, None))
+        return self._tried(tree)
 
     def linear(self, variables: list[Tree], correlations: Matrix) -> Candidate | None:  # type: ignore[override]
         """Fitted one step ahead, as such models are."""
@@ -129,11 +132,14 @@ class DynamicFinisher(Finisher):
     def polished(self, candidate: Candidate) -> Candidate:
         polished = super().polished(replace(candidate, trees=[unclipped(candidate.trees[0])]))
         check = self._tried(polished.trees[0])
-        return replace(polished, trees=check.trees) if check and check.miss < 1.02 * candidate.miss else candidate
+        return (
+            replace(polished, trees=check.trees)
+            if check and check.miss < LOSS_BY_POLISHING * candidate.miss
+            else candidate
+        )
 
-    def fitter_for_polishing(self, tree: Tree) -> Fitter:
-        sample = _stretch(self.known, _ROWS_TO_POLISH_ON, 0)
-        return self._fitter(sample, self.weights_near(tree, sample))
+    def _rows_to_polish_on(self) -> Sample:
+        return _stretch(self.known, _ROWS_TO_POLISH_ON, 0)
 
     def _fitter(self, sample: Sample, weights: RowWeights) -> Fitter:
         """For formulas without their limits, which stay as they are."""

@@ -26,6 +26,7 @@ from rayident.models.scoring import errors_on
 from rayident.settings import Settings
 
 MOST_LINEAR_INPUTS = 100
+LOSS_BY_POLISHING = 1.02  # the factor on the error that it must stay below
 _MOST_ROWS_OF_A_SMALL_TABLE = 1_000
 _TRUST_IN_VALIDATION = 0.6  # the steadier training error gets the rest
 _ROWS_TO_POLISH_ON, _ROWS_TO_SCORE = 20_000, 100_000
@@ -57,13 +58,16 @@ class Finisher:
         self._thinned_parts = {
             name: part.thinned(max(settings.search_rows, _ROWS_TO_SCORE)) for name, part in self._parts.items()
         }
-        self._provenance = Provenance(
-            dataset.train.at(np.append(dataset.train.rows, dataset.validation.rows)), dataset.target
-        )
+        self._provenance = Provenance(dataset.seen, dataset.target)
 
     @cached_property
     def constant(self) -> Candidate | None:
         return self.finish([])
+
+    @property
+    def share_scored(self) -> float:
+        """Of all rows, for a model that is not the chosen one."""
+        return sum(map(len, self._thinned_parts.values())) / sum(map(len, self._parts.values()))
 
     @property
     def size_of_clipping(self) -> int:
@@ -99,9 +103,9 @@ class Finisher:
         """As it was, if polishing fails or breaks a rule."""
         if self.dataset.labels:
             return candidate
-        (tree,), constraints = candidate.trees, self.constraints
+        (tree,), constraints, sample = candidate.trees, self.constraints, self._rows_to_polish_on()
         try:
-            estimate = polish(tree, self.fitter_for_polishing(tree))
+            estimate = polish(tree, self._fitter(sample, self.weights_near(tree, sample)))
         except (ArithmeticError, ValueError) as error:
             log.debug("The formula stays unpolished: %s", error)
             return candidate
@@ -109,15 +113,15 @@ class Finisher:
             return candidate
         if self.cost([estimate.tree]) > self.settings.max_size or not constraints.keeps_directions(estimate.tree):
             return candidate
+        if len(sample) < len(self.known):  # it may have dropped what only the other rows need
+            whole = self._fitter(self.known, self.weights_near(tree, self.known))
+            if not whole.miss(estimate.tree) < LOSS_BY_POLISHING * whole.miss(tree):
+                return candidate
         pairs = zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True)
         constants = [
             Constant(value=value, standard_error=error if math.isfinite(error) else None) for value, error in pairs
         ]
         return replace(candidate, trees=[estimate.tree], constants=tuple(constants * self.is_small))
-
-    def fitter_for_polishing(self, tree: Tree) -> Fitter:
-        sample = self.known.thinned(_ROWS_TO_POLISH_ON)
-        return Fitter(sample, self.weights_near(tree, sample))
 
     def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
         return self.head.reweigh(evaluate([tree], sample, len(sample)), sample.target, sample.weights)
@@ -146,6 +150,12 @@ class Finisher:
         if self.dataset.labels or not np.isfinite(values).all():
             return None
         return to_text(_sums(self.head.fit(Basis(values, sample.weights), sample.target), terms)[0])
+
+    def _rows_to_polish_on(self) -> Sample:
+        return self.known.thinned(_ROWS_TO_POLISH_ON)
+
+    def _fitter(self, sample: Sample, weights: RowWeights) -> Fitter:
+        return Fitter(sample, weights)
 
     def _judged(self, draft: list[Tree], trees: list[Tree], outputs: Matrix) -> Candidate | None:
         trained, judged = self.dataset.searched, self.dataset.judged

@@ -1,5 +1,6 @@
 """Make a formula as plain as its error allows: no idle parts, and whole numbers, fractions or multiples of pi."""
 
+import functools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -40,11 +41,13 @@ def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     return best
 
 
-def without_unused_branches(tree: Tree, fitter: Fitter) -> Tree:
-    """Those that no row takes."""
-    miss = fitter.miss(tree)
-    shorter = next((other for other in without_a_branch(tree) if fitter.miss(other) == miss), None)
-    return tree if shorter is None else without_unused_branches(simplify(shorter), fitter)
+def without_unused_branches(tree: Tree, *fitters: Fitter) -> Tree:
+    """Those that no row of any fitter takes. The one with the fewest rows should come first."""
+    own_miss = functools.cache(lambda fitter: fitter.miss(tree))
+    for other in without_a_branch(tree):
+        if all(fitter.miss(other) == own_miss(fitter) for fitter in fitters):
+            return without_unused_branches(simplify(other), *fitters)
+    return tree
 
 
 def _is_as_good(

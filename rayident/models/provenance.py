@@ -13,7 +13,7 @@ from rayident.models.model import Model, Range
 
 class Provenance:
     def __init__(self, known: Sample, target: str | None) -> None:
-        self._table, self._rows, self._target = known.table, known.rows, str(target)
+        self._table, self._known, self._target = known.table, known, str(target)
         self._range_of = functools.cache(self._find_range)
         self._levels_of = functools.cache(self._find_levels)
 
@@ -37,10 +37,10 @@ class Provenance:
         )
 
     def _find_range(self, name: str) -> Range:
-        values = self._table.numbers(name if name != self._target else str(self._table.target))[self._rows]
+        values = self._known[name if name != self._target else str(self._table.target)]
         values = values[~np.isnan(values)] if np.isnan(values).any() else values
         return Range(float(values.min()), float((values / len(values)).sum()), float(values.max()))
 
     def _find_levels(self, name: str) -> list[str]:
         texts, codes = self._table.levels(name)
-        return sorted(texts[int(code)] for code in np.unique(codes[self._rows]) if not np.isnan(code))
+        return sorted(texts[int(code)] for code in np.unique(codes[self._known.rows]) if not np.isnan(code))

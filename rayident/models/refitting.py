@@ -12,7 +12,7 @@ from rayident.data.statistics import indicators
 from rayident.errors import InputError
 from rayident.expression.calculus import load_calculus
 from rayident.expression.evaluation import load_interpreter
-from rayident.expression.simplifying import signed_terms, unclipped
+from rayident.expression.simplifying import signed_sum, signed_terms, unclipped
 from rayident.expression.tree import Call, Free, Tree, call, freed, walk
 from rayident.models.constants import Fitter, descend, free_places, respond, with_values
 from rayident.models.linear import Matrix
@@ -105,12 +105,15 @@ def _freed(tree: Tree, constants: str) -> Tree:
     if isinstance(tree, Call) and unclipped(tree) is not tree:
         return Call(tree.operator, (_freed(tree.arguments[0], constants), tree.arguments[1]))
     terms = [*signed_terms(tree)]
-    total: Tree = Free(sum(sign * term for sign, term in terms if isinstance(term, float)))
-    for sign, term in terms:
-        if not isinstance(term, float):
-            term = term if constants == "offset" else _with_a_free_factor(term)
-            total = call("add" if sign > 0 else "sub", total, freed(term) if constants == "all" else term)
-    return total
+    offset = Free(sum(sign * term for sign, term in terms if isinstance(term, float)))
+    return signed_sum(
+        ((sign, _freed_term(term, constants)) for sign, term in terms if not isinstance(term, float)), offset
+    )
+
+
+def _freed_term(term: Tree, constants: str) -> Tree:
+    term = term if constants == "offset" else _with_a_free_factor(term)
+    return freed(term) if constants == "all" else term
 
 
 def _with_a_free_factor(term: Tree) -> Tree:

@@ -38,14 +38,14 @@ class RegressionErrors(Record):
             return cls(rmse=None, r2=None, mae=None, bias=None, max_error=None, undefined_rows=int(undefined))
         with np.errstate(all="ignore"):
             misses = predicted - measured
-            rmse = root_mean_square(misses)
+            rmse, lengths = root_mean_square(misses), np.abs(misses)
             figures = {
                 "rmse": rmse,
                 "r2": 1 - (rmse / spread(measured)) ** 2 if measured.min() < measured.max() else np.nan,
-                "mae": np.abs(misses).mean(),
+                "mae": lengths.mean(),
                 "bias": misses.mean(),
-                "max_error": np.abs(misses).max(),
-                "relative_rmse": root_mean_square(misses / measured),
+                "max_error": lengths.max(),
+                "relative_rmse": root_mean_square(np.divide(misses, measured, out=lengths)),
             }
         return cls.model_validate({name: float(x) if np.isfinite(x) else None for name, x in figures.items()})
 

@@ -20,6 +20,7 @@ from rayident.settings import Settings
 Key = TypeVar("Key")
 
 _MOST_GROUPS = 1_000
+_ROWS_AT_ONCE = 200_000
 
 
 class Trial(NamedTuple):
@@ -93,7 +94,8 @@ def errors_on(
 
 
 def _plain_errors(model: Model, sample: Sample, labels: Sequence[Label] | None) -> Errors:
-    answers = Prediction(model, values_on(model, sample), np.empty(0, bool)).indices()
+    pieces = map(sample.at, np.array_split(sample.rows, 1 + len(sample) // _ROWS_AT_ONCE))
+    answers = np.concatenate([Prediction(model, values_on(model, own), np.empty(0, bool)).indices() for own in pieces])
     return ClassErrors.of(answers, sample.target, labels) if labels else RegressionErrors.of(answers, sample.target)
 
 

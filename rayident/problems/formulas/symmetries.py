@@ -76,15 +76,16 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
 
 def product_of_powers(bases: Sequence[Tree], sample: Sample) -> Tree | None:
     """The one that fits best, by least squares on logarithms."""
-    target = sample.target
-    logs = np.log(np.abs(np.vstack([evaluate(bases, sample, len(sample)), np.full(len(sample), np.e), target])))
+    roots = 1 if sample.weights is None else np.sqrt(sample.weights)
+    target = sample.target * roots
+    logs = np.log(np.abs(np.vstack([evaluate(bases, sample, len(sample)), np.full(len(sample), np.e), sample.target])))
     rows = np.isfinite(logs).all(axis=0)
     if rows.sum() <= len(logs):
         return None
     weighted = (logs[:, rows] * target[rows] / np.abs(target).max()).T  # so that errors are those of the target
     powers = np.round(2 * np.linalg.lstsq(weighted[:, :-1], weighted[:, -1])[0]) / 2
     product = _to_tree(dict(zip(bases, powers.tolist(), strict=False)))
-    values = evaluate([product], sample, len(sample))[0]
+    values = evaluate([product], sample, len(sample))[0] * roots
     return call("mul", Free(values @ target / (values @ values)), product)
 
 
