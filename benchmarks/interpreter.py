@@ -36,7 +36,8 @@ def compare(operators, rows):
     flat = [flatten(tree, NAMES, np.float32) for tree in trees]
     nodes, machine = np.concatenate(flat), interpreter.new_machine(LARGEST, np.float32)
     ours = aligned_zeros((TREES, table.shape[1]), np.float32)
-    our_seconds = fastest(lambda: interpreter.evaluate(machine, nodes, table, rows, ours))
+    addresses = interpreter.addresses_of(table)
+    our_seconds = fastest(lambda: interpreter.evaluate(machine, nodes, addresses, 0, rows, ours))
 
     matrix = np.asfortranarray(table[:, :rows].T)  # the dataset only borrows it
     dataset = pyoperon.Dataset(matrix)

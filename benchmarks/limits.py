@@ -74,7 +74,7 @@ def interpreting(operators):
         nodes, compiled = flatten(tree, NAMES, np.float32), without_interpreter(tree, ROWS)
         machine, repeated = interpreter.new_machine(len(nodes), np.float32), np.tile(nodes, turns)
         expected = np.zeros((turns, ROWS), np.float32)
-        interpreter.evaluate(machine, repeated, table, ROWS, expected)
+        interpreter.evaluate(machine, repeated, interpreter.addresses_of(table), 0, ROWS, expected)
         ours += fastest(lambda machine=machine, nodes=nodes: interpret(machine, nodes, table, out[0], turns))
         limit += fastest(lambda compiled=compiled: compiled(table, out, turns))
         assert np.allclose(out[0], expected[0], rtol=1e-3, atol=1e-4)

@@ -66,7 +66,7 @@ class Settings(Reading):
     formula_rows: int | None = Field(
         default=None,
         ge=100,
-        description="The most of those that formulas are bred on. Default: 10,000, and more with a longer budget.",
+        description="Formulas are bred on so many of them. Default: by the budget; all if search_rows is set.",
     )
 
     lags: Annotated[tuple[int | str, int | str] | Literal["auto"], BeforeValidator(options.lags_or_auto)] = option(

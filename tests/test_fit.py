@@ -1,3 +1,5 @@
+import gc
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +9,10 @@ import pytest
 
 import rayident
 from examples.reactor import readings
-from tests.support import QUICK, by_numpy, process
+from rayident.data.table import Table
+from rayident.models.streaming import write_predictions
+from rayident.problems.formulas.problem import FormulaProblem
+from tests.support import QUICK, by_numpy, process, write_csv
 
 
 def renamed(names):
@@ -106,7 +111,7 @@ def test_the_papers_scenarios_run(public_data, scenario):
 def test_polishing_keeps_a_branch_that_only_rows_outside_its_sample_take():
     rng = np.random.default_rng(3)
     x = rng.uniform(-1, 1, 60_000)
-    x[1:30:3] += 50  # polishing takes every third row
+    x[[1, 2, 3, 5]] += 50  # of the first six rows, polishing takes 0 and 4
     data = {"x": x, "y": 3 * np.minimum(x, 2) + 0.01 * rng.normal(size=len(x))}
     options = {"validation": 0, "row_order": "given", "search_rows": 60_000, "evaluations": 100, "seed": 1}
     assert rayident.fit(data, "y", start=["3*min(x, 2)"], **options).model.train.rmse < 0.011
@@ -128,3 +133,24 @@ def test_a_rare_event_gets_more_rows(task):
         data, "y", task=task, validation=0, watch=lambda progress: sizes.add(progress.rows), laws=False, **QUICK
     )
     assert sizes == {30_000}
+
+
+def test_a_table_is_freed_without_the_garbage_collector(tmp_path):
+    path, model = write_csv(tmp_path / "data.csv", process()), rayident.Model(formula="a*b", target="y")
+    rayident.fit(path, "y", evaluations=500)  # loading the kernels leaves cycles
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) in (Table, FormulaProblem) for each in gc.get_objects())
+        rayident.fit(path, "y", inputs="a,b", evaluations=500, seed=1)
+        model.score(path)
+        write_predictions(model, path, io.BytesIO(), ["c"], False, {})
+        assert sum(type(each) in (Table, FormulaProblem) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
+
+
+def test_a_sample_meets_every_step_of_a_cycle():
+    step = np.tile([1.0, 2.0, 3.0, 4.0], 10_000)
+    data = {"step": step, "y": step**2 + 0.01 * np.random.default_rng(0).normal(size=len(step))}
+    assert rayident.fit(data, "y", validation=0, row_order="given", **QUICK).model.train.rmse < 0.011

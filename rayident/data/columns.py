@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rayident.data import times
 from rayident.data.cells import Numbers, is_number_type, to_numbers, to_texts
 from rayident.data.recording import Recording
+from rayident.data.statistics import all_are_finite
 from rayident.errors import InputError
 
 Kind = Literal["number", "text", "time"]
@@ -64,7 +65,7 @@ class Column:
             )
         if marked := [number for number in map(_as_number, self._markers) if not math.isnan(number)]:
             values = np.where(np.isin(values, marked), np.nan, values)
-        self.is_whole = _all_are_finite(values)
+        self.is_whole = all_are_finite(values)
         if not self.is_whole and (is_infinite := np.isinf(values)).any():
             raise InputError(
                 f"In {self._place(row := int(is_infinite.argmax()))}, the column {self.name!r} is infinite. "
@@ -111,12 +112,6 @@ class Column:
             return found[0]
         words = pa.chunked_array([chunk for own in found for chunk in own.words.chunks], pa.string())
         return Numbers(np.concatenate([own.values for own in found]), words, doubtful)
-
-
-def _all_are_finite(values: NDArray[np.float64]) -> bool:
-    """In one quick pass, which may also say no because of an overflow."""
-    with np.errstate(all="ignore"):
-        return bool(np.isfinite(values @ values))
 
 
 def _as_number(text: str) -> float:

@@ -11,19 +11,19 @@ from rayident.errors import InputError
 def match_columns(patterns: Iterable[str], table: Table, more_names: Iterable[str] = ()) -> set[str]:
     """A column's exact name always wins, even if it has a comma or a bracket in it."""
     names = {*table.names, *more_names}
+    return {name for line in _lines(patterns, table) for name in _expand(line, names, table)}
 
-    def expand(pattern: str) -> Iterator[str]:
-        if pattern in names:
-            yield pattern
-        elif "," in pattern:
-            for part in filter(None, map(str.strip, pattern.split(","))):
-                yield from expand(part)
-        elif matches := fnmatch.filter(table.names, pattern):
-            yield from matches
-        else:
-            yield table.recordings[0].require(pattern)
 
-    return {name for line in _lines(patterns, table) for name in expand(line)}
+def _expand(pattern: str, names: set[str], table: Table) -> Iterator[str]:
+    if pattern in names:
+        yield pattern
+    elif "," in pattern:
+        for part in filter(None, map(str.strip, pattern.split(","))):
+            yield from _expand(part, names, table)
+    elif matches := fnmatch.filter(table.names, pattern):
+        yield from matches
+    else:
+        yield table.recordings[0].require(pattern)
 
 
 def named_exactly(patterns: Iterable[str], table: Table) -> set[str]:

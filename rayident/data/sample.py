@@ -12,6 +12,8 @@ from rayident.data.table import Table
 from rayident.data.timeline import Rows as Rows
 from rayident.expression.tree import Variable
 
+GOLDEN_STEP = 0.6180339887  # its multiples spread evenly over 0..1, and never repeat
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -48,4 +50,9 @@ class Sample:
         return replace(self, rows=rows)
 
     def thinned(self, most: int) -> Self:
-        return self.at(self.rows[np.arange(most) * len(self) // most] if most < len(self) else self.rows)
+        """One row of each stretch. Every n-th row might always meet the same step of a cycle."""
+        if len(self) <= most:
+            return self
+        edges = np.arange(most + 1) * len(self) // most
+        offsets = np.arange(most) * GOLDEN_STEP % 1 * np.diff(edges)
+        return self.at(self.rows[edges[:-1] + offsets.astype(int)])

@@ -8,6 +8,12 @@ from numpy.typing import NDArray
 RowWeights = NDArray[np.float64] | None
 
 
+def all_are_finite(values: NDArray[np.float64]) -> bool:
+    """In one quick pass, which may also say no because of an overflow."""
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(np.vdot(values, values)))
+
+
 def mean(values: NDArray[Any], weights: RowWeights = None) -> Any:
     return values.mean(axis=-1) if weights is None else values @ (weights / weights.sum())
 

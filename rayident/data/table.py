@@ -1,11 +1,10 @@
 """The rows of one or more recordings in the order of time, and the values that formulas read from them."""
 
 import bisect
-import gc
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +34,8 @@ class Table:
     def __init__(self, recordings: Sequence[Recording], reading: Reading | None = None, has_lags: bool = False) -> None:
         self.recordings, self.reading, self._has_lags = recordings, reading or Reading(), has_lags
         self._firsts = [0, *itertools.accumulate(recording.rows for recording in recordings)]
+        # Not a method, since the columns would then keep their table in memory.
+        self._place_as_read = partial(_place, recordings, self._firsts)
         self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
         self.target: str | None = None  # its gaps are never bridged
         self.bridged_cells: Counter[str] = Counter()
@@ -123,8 +124,6 @@ class Table:
             self._numbers[name] = values = self._bridged(column.name, self.in_order(values))
             if self.timeline.order is None and self.rows * len(self.names) > _CELLS_FOR_RELEASING_MEMORY:
                 column.replace_cells(values)
-                if len(self._numbers) == 1:
-                    gc.collect()  # the Arrow table that was read is in a cycle, and holds all columns
                 if len(self._numbers) % max(len(self.names) // 20, 1) == 0:
                     pa.default_memory_pool().release_unused()
         return self._numbers[name]
@@ -196,10 +195,10 @@ class Table:
         name, _, value = text.rpartition("=")
         return (self.find(name) or name if name else None), value.strip()
 
-    def _place_as_read(self, row: int) -> str:
-        index = bisect.bisect(self._firsts, row) - 1
-        recording = self.recordings[index]
-        return f"data row {recording.first_row + row - self._firsts[index] + 1:,} of {recording.name}"
+
+def _place(recordings: Sequence[Recording], firsts: list[int], row: int) -> str:
+    recording = recordings[index := bisect.bisect(firsts, row) - 1]
+    return f"data row {recording.first_row + row - firsts[index] + 1:,} of {recording.name}"
 
 
 def read_recordings(data: Any, wishes: Wishes) -> list[Recording]:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
@@ -37,26 +37,29 @@ def evaluate_flat(
     if not values.size:
         return values
     nodes, longest = np.concatenate(flat, dtype=flat[0].dtype), max(map(len, flat))
-    padded = -(-min(rows, _CHUNK_ROWS) // BLOCK_ROWS) * BLOCK_ROWS
 
-    def fill(starts: range) -> None:
-        machine = interpreter.new_machine(longest, precision)
-        table, out = aligned_zeros((len(inputs), padded), precision), aligned_zeros((len(flat), padded), precision)
+    def fill(columns: Iterable[NDArray[Any]], starts: range, out: NDArray[Any]) -> None:
+        machine, addresses = interpreter.new_machine(longest, precision), interpreter.addresses_of(columns)
         for start in starts:
-            count = min(_CHUNK_ROWS, rows - start)
-            for index, column in enumerate(inputs):
-                table[index, :count] = column[start : start + count]
-            interpreter.evaluate(machine, nodes, table, count, out)
-            values[:, start : start + count] = out[:, :count]
+            interpreter.evaluate(machine, nodes, addresses, start, min(start + _CHUNK_ROWS, starts.stop), out)
 
-    if rows < 2 * _ROWS_OF_A_TASK:
-        fill(range(0, rows, _CHUNK_ROWS))
+    # The interpreter reads and writes whole blocks, so the last rows go through padded copies.
+    whole, rest = rows - rows % _CHUNK_ROWS, rows % _CHUNK_ROWS
+    padded = -(-rest // BLOCK_ROWS) * BLOCK_ROWS
+    table, out = aligned_zeros((len(inputs), padded), precision), aligned_zeros((len(flat), padded), precision)
+    for copy, column in zip(table, inputs, strict=True):
+        copy[:rest] = column[whole:rows]
+    fill(table, range(0, rest, _CHUNK_ROWS), out)
+    values[:, whole:] = out[:, :rest]
+    if not whole:
         return values
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        tasks = (
-            range(first, min(first + _ROWS_OF_A_TASK, rows), _CHUNK_ROWS) for first in range(0, rows, _ROWS_OF_A_TASK)
-        )
-        list(pool.map(fill, tasks))
+
+    columns = [np.ascontiguousarray(column[:whole].reshape(whole), precision) for column in inputs]
+    tasks = [
+        range(first, min(first + _ROWS_OF_A_TASK, whole), _CHUNK_ROWS) for first in range(0, whole, _ROWS_OF_A_TASK)
+    ]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:  # it starts no thread until it is used
+        list((pool.map if len(tasks) > 1 else map)(lambda starts: fill(columns, starts, values), tasks))
     return values
 
 

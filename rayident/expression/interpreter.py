@@ -4,7 +4,7 @@ A tree is assembled into steps for a machine with one register, which holds a bl
 to the register and to operands in memory, so a leaf costs no step of its own and most results are never stored.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,6 +101,18 @@ def _emit(machine: Machine, count: int, instruction: int, first: int, stop: int)
     return count + 1
 
 
+def addresses_of(columns: Iterable[NDArray[Any]]) -> NDArray[np.int64]:
+    """A table whose columns stay where they are. They must be contiguous, and outlive it."""
+    return np.array([column.ctypes.data for column in columns], np.int64)
+
+
+@routine
+def _column_address(table: NDArray[Any], column: int) -> Any:
+    if table.ndim == 1:
+        return table[column]
+    return address(table, column * table.shape[1])
+
+
 @routine
 def assemble(machine: Machine, nodes: Nodes, table: NDArray[Any]) -> int:
     """Turn one tree over the columns of `table` into the machine's steps, and return how many there are."""
@@ -109,7 +121,7 @@ def assemble(machine: Machine, nodes: Nodes, table: NDArray[Any]) -> int:
     held = -1  # the pending value that is in the register
     for node in nodes:
         if node.code == VARIABLE:
-            pending[height, 0], pending[height, 1] = address(table, int(node.value) * table.shape[1]), -1
+            pending[height, 0], pending[height, 1] = _column_address(table, int(node.value)), -1
         elif node.code == CONSTANT:
             store(scratch, used, repeat(node.value, BLOCK_ROWS))
             pending[height, 0], pending[height, 1] = address(scratch, used), 0
@@ -157,10 +169,12 @@ def run_row(machine: Machine, count: int, row: int) -> float:
 
 
 @kernel
-def evaluate(machine: Machine, nodes: Nodes, table: NDArray[Any], rows: int, out: NDArray[Any]) -> None:
-    """Write the values of the trees that stand one after another in `nodes` to the rows of `out`."""
+def evaluate(
+    machine: Machine, nodes: Nodes, addresses: NDArray[np.int64], first: int, end: int, out: NDArray[Any]
+) -> None:
+    """Write the values of the trees that stand one after another in `nodes` to the same rows of `out`."""
     stop = len(nodes)
     for tree in range(len(out) - 1, -1, -1):
         start = stop - nodes[stop - 1].length
-        run(machine, assemble(machine, nodes[start:stop], table), integer(0), rows, out[tree])
+        run(machine, assemble(machine, nodes[start:stop], addresses), first, end, out[tree, first:])
         stop = start

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rayident.data.dataset import Dataset
-from rayident.data.sample import Sample
+from rayident.data.sample import GOLDEN_STEP, Sample
 from rayident.data.statistics import RowWeights, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
@@ -184,6 +184,6 @@ def _memory(series: Matrix) -> int:
 def _stretch(sample: Sample, most: int, turn: int) -> Sample:
     """Consecutive rows of it. Successive turns are spread evenly over the record."""
     rows = np.sort(sample.rows)
-    first = int((turn * 0.618) % 1 * max(len(rows) - most, 0))
+    first = int(turn * GOLDEN_STEP % 1 * max(len(rows) - most, 0))
     rows = rows[first : first + most]
     return sample.at(rows[rows < rows[0] + _LONGEST_STRETCH])

@@ -13,6 +13,7 @@ from rayident.data.briefing import tell_of_gaps
 from rayident.data.loading import timed_table, without_absent
 from rayident.data.recording import Recording, Wishes
 from rayident.data.sample import Sample
+from rayident.data.statistics import all_are_finite
 from rayident.data.table import Table, read_recordings
 from rayident.data.timeline import describe_period
 from rayident.errors import InputError, listing
@@ -166,8 +167,8 @@ def run_model(model: Model, table: Table, horizon: int | None, initial: Any = ()
         if len(rows) < table.rows:
             values, found = np.full((len(values), table.rows), np.nan), values
             values[:, rows], has_inputs[rows] = found, True
-    if not (is_finite := np.isfinite(values)).all():
-        values[:, ~is_finite.all(axis=0)] = np.nan
+    if not all_are_finite(values):
+        values[:, ~np.isfinite(values).all(axis=0)] = np.nan
     return Prediction(model, values, has_inputs)
 
 

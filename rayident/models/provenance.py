@@ -13,9 +13,9 @@ from rayident.models.model import Model, Range
 
 class Provenance:
     def __init__(self, known: Sample, target: str | None) -> None:
-        self._table, self._known, self._target = known.table, known, str(target)
-        self._range_of = functools.cache(self._find_range)
-        self._levels_of = functools.cache(self._find_levels)
+        self._table, self._target = known.table, str(target)
+        self._range_of = functools.cache(functools.partial(_find_range, known))
+        self._levels_of = functools.cache(functools.partial(_find_levels, known))
 
     def model(
         self, trees: Sequence[Tree], labels: list[Label] | None, horizon: int | None, period: float | None = None
@@ -29,18 +29,20 @@ class Provenance:
             trees,
             target=self._target,
             labels=labels,
-            ranges={name: self._range_of(name) for name in numeric},
+            ranges={name: self._range_of(str(table.target) if name == self._target else name) for name in numeric},
             levels={signal.column: self._levels_of(signal.column) for signal in signals if signal.level is not None},
             period=(table.timeline.period or period) if history_of(signals) else None,
             horizon=horizon,
             reading=reading,
         )
 
-    def _find_range(self, name: str) -> Range:
-        values = self._known[name if name != self._target else str(self._table.target)]
-        values = values[~np.isnan(values)] if np.isnan(values).any() else values
-        return Range(float(values.min()), float((values / len(values)).sum()), float(values.max()))
 
-    def _find_levels(self, name: str) -> list[str]:
-        texts, codes = self._table.levels(name)
-        return sorted(texts[int(code)] for code in np.unique(codes[self._known.rows]) if not np.isnan(code))
+def _find_range(known: Sample, name: str) -> Range:
+    values = known[name]
+    values = values[~np.isnan(values)] if np.isnan(values).any() else values
+    return Range(float(values.min()), float((values / len(values)).sum()), float(values.max()))
+
+
+def _find_levels(known: Sample, name: str) -> list[str]:
+    texts, codes = known.table.levels(name)
+    return sorted(texts[int(code)] for code in np.unique(codes[known.rows]) if not np.isnan(code))

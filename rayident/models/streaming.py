@@ -1,6 +1,5 @@
 """Predict for a file block by block, and write CSV."""
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -36,9 +35,7 @@ def write_predictions(
         columns += _answers(prediction.as_read(table), with_probabilities)
         if not recording.first_row:
             _write([_as_text(pa.array([name])) for name, _ in columns], file)
-            gc.freeze()  # keeps the modules out of the collections below
         _write([cells for _, cells in columns], file)
-        gc.collect()  # tables are in cycles, and too few for Python to notice how large they are
     remarks.tell(model)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -86,6 +87,8 @@ def test_dividing_by_a_negative_power_is_multiplying():
     assert to_text(simplify(parse("3*x/y**(-2)"))) == "3.0*x*y**2"
 
 
-def test_rows_beyond_one_chunk():
-    x = np.arange(20_001.0)
-    np.testing.assert_array_equal(evaluate([parse("2*x + 1")], {"x": x}, len(x))[0], 2 * x + 1)
+@pytest.mark.parametrize("rows", [16_384, 20_001, 1_100_003])
+def test_long_columns_of_any_type_and_stride(rows):
+    x, z = np.arange(2.0 * rows)[::2], np.arange(rows)
+    values = evaluate([parse("2*x + 1"), parse("x - z")], {"x": x, "z": z}, rows)
+    np.testing.assert_array_equal(values, [2 * x + 1, x - z])

@@ -12,7 +12,7 @@ from tests.support import QUICK, process
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "run"
-    return folder, rayident.fit(process(3000), "y", test=0.1, out=folder, evaluations=30_000)
+    return folder, rayident.fit(process(3000), "y", test=0.1, out=folder, evaluations=30_000, seed=1)
 
 
 def test_a_run_reads_back(saved):
@@ -30,7 +30,8 @@ def test_its_settings_repeat_the_run(saved):
 def test_the_history_has_every_window(saved):
     folder, result = saved
     table = pyarrow.parquet.read_table(folder / "history.parquet")
-    assert len(table.group_by(["window_start", "window_stop"]).aggregate([])) == result.search.shifts + 1 > 1
+    windows = table.group_by(["stage", "window_start", "window_stop"]).aggregate([])
+    assert windows["stage"].to_pylist().count("formulas") == result.search.shifts + 1 > 1
     assert {"island", "epoch", "pressure", "best_error", "diversity"} <= set(table.column_names)
 
 

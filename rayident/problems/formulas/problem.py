@@ -61,8 +61,8 @@ class FormulaProblem:
         self.settings, self.starts, inputs = settings, brief.starts, len(brief.input_sizes)
         self.rules, lags = rules_of(brief, settings), np.array(brief.lags or (), np.int64)
         plain = table if brief.lags is None else table[: inputs + 2]
-        self.targets, self.roots = plain[inputs:-1], plain[-1]
-        rows = brief.rows or int(np.count_nonzero(self.roots))
+        targets = len(plain) - inputs - 1
+        rows = brief.rows or int(np.count_nonzero(plain[-1]))
         roots = table[-1] if (table[-1, :rows] != 1).any() else table[-1, :0]
         self.columns = Columns(plain, self.rules.prices, roots, table[len(plain) : -1], lags)
         wheel = [CODES[name] for name in settings.operators for _ in range(round(2 * BY_NAME[name].weight))]
@@ -88,8 +88,8 @@ class FormulaProblem:
         self.workspace = sums.Workspace(
             self.columns,
             machine,
-            new_bank(rows, len(self._rung_ends(rows)), len(self.targets), len(brief.directions)),
-            new_system(MOST_TERMS, len(self.targets)),
+            new_bank(rows, len(_rung_ends(rows, settings)), targets, len(brief.directions)),
+            new_system(MOST_TERMS, targets),
             sums.Terms(*np.zeros((3, MOST_TERMS + 1), np.int64)),
             np.zeros(len(sums.WORK_WEIGHTS), np.int64),
         )
@@ -103,7 +103,7 @@ class FormulaProblem:
             np.zeros(LONGEST_DERIVATIVE, NODE),
             float(brief.caution),
         )
-        self._course = functools.lru_cache(maxsize=2)(self._plan_course)
+        self._course = functools.lru_cache(maxsize=2)(functools.partial(_plan_course, plain[inputs:], settings))
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:
         genomes = self._breed(rng, np.zeros((1, 1), NODE), np.zeros((2, count), np.intp), window)
@@ -145,28 +145,31 @@ class FormulaProblem:
         self.score(member.genomes[:1].copy(), window)
         return float(self._plain[0])
 
-    def _rung_ends(self, rows: int) -> list[int]:
-        doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if self.settings.racing else 0
-        return [*(_FIRST_RUNG_ROWS << rung for rung in range(doublings)), rows]
 
-    def _plan_course(self, window: Window) -> sums.Course:
-        ends = np.array(self._rung_ends(window.rows))
-        targets, roots = self.targets[:, slice(*window)], self.roots[slice(*window)].astype(float)
-        masses = np.array([roots[:end] @ roots[:end] for end in ends])
-        means = np.array([[row[:end] @ roots[:end] for row in targets] for end in ends]) / masses[:, None]
-        scatter = [
-            sum(np.square(row[:end] - mean * roots[:end]).sum() for row, mean in zip(targets, own, strict=True))
-            for end, own in zip(ends, means, strict=True)
-        ]
-        margins = _RACING_MARGIN * np.sqrt(1 / ends - 1 / window.rows)
-        bounds = window.start + np.append(0, ends)
-        return sums.Course(
-            bounds,
-            masses,
-            means,
-            np.array(scatter),
-            margins,
-            np.full(len(ends), np.inf),
-            float(self.settings.parsimony),
-            self.settings.tuning,
-        )
+def _rung_ends(rows: int, settings: Settings) -> list[int]:
+    doublings = int(math.log2(rows / _FIRST_RUNG_ROWS) + 0.5) if settings.racing else 0
+    return [*(_FIRST_RUNG_ROWS << rung for rung in range(doublings)), rows]
+
+
+def _plan_course(outputs: NDArray[np.float32], settings: Settings, window: Window) -> sums.Course:
+    """`outputs` has the targets, and then the roots of the weights."""
+    ends = np.array(_rung_ends(window.rows, settings))
+    targets, roots = outputs[:-1, slice(*window)], outputs[-1, slice(*window)].astype(float)
+    masses = np.array([roots[:end] @ roots[:end] for end in ends])
+    means = np.array([[row[:end] @ roots[:end] for row in targets] for end in ends]) / masses[:, None]
+    scatter = [
+        sum(np.square(row[:end] - mean * roots[:end]).sum() for row, mean in zip(targets, own, strict=True))
+        for end, own in zip(ends, means, strict=True)
+    ]
+    margins = _RACING_MARGIN * np.sqrt(1 / ends - 1 / window.rows)
+    bounds = window.start + np.append(0, ends)
+    return sums.Course(
+        bounds,
+        masses,
+        means,
+        np.array(scatter),
+        margins,
+        np.full(len(ends), np.inf),
+        float(settings.parsimony),
+        settings.tuning,
+    )
