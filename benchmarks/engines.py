@@ -53,7 +53,17 @@ def memory(_):
         children = psutil.Process().children(recursive=True)
         actors[:] = [child.memory_info() for child in children if child.name().startswith("ray::Worker")]
 
-    rayident.fit(data, "y", validation=0, select="off", engine="ray", workers=2, evaluations=30_000, watch=watch)
+    rayident.fit(
+        data,
+        "y",
+        validation=0,
+        search_rows=100_000,
+        select="off",
+        engine="ray",
+        workers=2,
+        evaluations=30_000,
+        watch=watch,
+    )
     mapped, own = max((actor.shared / 1e6, (actor.rss - actor.shared) / 1e6) for actor in actors)
     print(
         f"A table of {values.size * 4 / 1e6:.0f} MB: an actor shares {mapped:.0f} MB, and has {own:.0f} MB of its own."

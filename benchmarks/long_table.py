@@ -14,8 +14,8 @@ import rayident
 from benchmarks.common import COMMAND, peak_megabytes, print_header, print_row, unexplained
 from benchmarks.everything import measurements
 
-SECONDS = {100_000: 5, 10_000_000: 9.5}
-SEEDS = range(1, 4)
+SECONDS = {100_000: 5, 10_000_000: 9}
+SEEDS = range(1, 10)
 
 
 def measure(path, seconds, seed, test):
@@ -29,11 +29,15 @@ def measure(path, seconds, seed, test):
 
 def main(folder):
     table, test = pa.table(measurements(max(SECONDS), 20)), measurements(100_000, 20, noise=0, seed=8)
-    print_header("rows", "test 1 - R2", "seconds of search", "seconds in all", "peak MB")
+    print_header("rows", "test 1 - R2", "least, most", "seconds of search", "seconds in all", "peak MB")
     for rows, seconds in SECONDS.items():
         pyarrow.parquet.write_table(table[:rows], path := folder / f"{rows}.parquet")
-        error, search, wall, megabytes = np.median([measure(path, seconds, seed, test) for seed in SEEDS], axis=0)
-        print_row(f"{rows:,}", f"{error:.2g}", f"{search:.1f}", f"{wall:.1f}", f"{megabytes:.0f}")
+        runs = np.array([measure(path, seconds, seed, test) for seed in SEEDS])
+        (error, search, wall, megabytes), ends = (
+            np.median(runs, axis=0),
+            f"{runs[:, 0].min():.2g}, {runs[:, 0].max():.2g}",
+        )
+        print_row(f"{rows:,}", f"{error:.2g}", ends, f"{search:.1f}", f"{wall:.1f}", f"{megabytes:.0f}")
 
 
 if __name__ == "__main__":

@@ -82,9 +82,10 @@ class FormulaSearch:
                 stage = Stage("formulas", self._describe, lambda islands: found | self._preview(islands))
                 barriers = supervisor.follow(stage, islands)
                 while not (supervisor.halted_by or self.laws.is_due(islands)) and next(barriers, False):
-                    if share == 1:
+                    if share == 1 and islands.budget.shares_spent([])["time"] > _SHARE_BEFORE_TIMING_THE_FINISH:
                         self._reserve_time(islands)
                 if not supervisor.halted_by and self.laws.is_due(islands):
+                    self._reserve_time(islands)
                     self.laws.begin(islands, self._finish(islands.voyage.leader.best, 1)[0])
                     continue
                 if share < 1 and not supervisor.halted_by:
@@ -142,7 +143,7 @@ class FormulaSearch:
     def _reserve_time(self, islands: Archipelago) -> None:
         """Finish the leader once on trial, to learn how early the search must stop."""
         budget, limit = islands.budget, islands.settings.time_limit
-        if limit and not budget.reserved_seconds and budget.clock() > _SHARE_BEFORE_TIMING_THE_FINISH * limit:
+        if limit and not budget.reserved_seconds:
             started = time.monotonic()
             if candidate := self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
                 finished = time.monotonic()

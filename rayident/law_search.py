@@ -51,7 +51,7 @@ _FEW_GENERATIONS = 15
 
 class LawSearch:
     def __init__(self, supervisor: Supervisor, finisher: Finisher, inputs: Sequence[Variable]) -> None:
-        self._inputs = inputs
+        self._inputs, self._reserved_share = inputs, 0.0  # of the time, for finishing
         self.supervisor, self.finisher, self.state = supervisor, finisher, supervisor.state
         searched, settings = finisher.dataset.searched, supervisor.settings
         self.sample = searched.thinned(_ROWS)
@@ -103,6 +103,7 @@ class LawSearch:
         main.snapshot()
         surrogate, error = to_text(leader.draft[0]) if leader else "0", main.voyage.leader.best_error
         share, seconds = self.supervisor.share_spent(), self.supervisor.seconds
+        self._reserved_share = main.budget.reserved_seconds / (self.settings.time_limit or math.inf)
         self.state.detour = Detour(self.supervisor.end_voyage(), surrogate, error, share, seconds)
         self.supervisor.checkpoint()
 
@@ -118,12 +119,13 @@ class LawSearch:
         ]
         limit = self.settings.time_limit
         portion = min(limit / _SECONDS_FOR_ALL_VIEWS, 1) * _SHARE_OF_THE_TIME if limit else _SHARE_OF_THE_EVALUATIONS
+        left = max(1 - detour.share - self._reserved_share, 0)
         # Each view has a turn, and then the most promising ones share as much again.
         ends = np.cumsum([0.5 / len(turns)] * len(turns) + [0.5 / _FINALISTS] * _FINALISTS)
         while (done := len(detour.misses)) < len(ends) and not supervisor.halted_by:
             ranking = np.argsort(detour.misses[: len(turns)], kind="stable")
             way, form = turns[done if done < len(turns) else ranking[(done - len(turns)) % len(turns)]]
-            share, miss = detour.share + (1 - detour.share) * portion * float(ends[done]), math.inf
+            share, miss = detour.share + left * portion * float(ends[done]), math.inf
             if self.state.voyage or supervisor.share_spent() < share:  # or else the earlier views have used its time
                 with supervisor.timing():
                     view = self._view(detour, way)._replace(**form)
