@@ -31,6 +31,7 @@ from rayident.settings import DEFAULT_OPERATORS
 from rayident.state import Detour, Kept
 
 _CLOSE_FIT = 0.025  # of the variance
+_HOPELESS = 0.004  # if the views' first turns leave more, it is noise or no short law, and the main search goes on
 _FIRST_SHARE, _LAST_SHARE = 0.15, 0.5  # of the main search's budget, between which it may be parked
 _SHARE_OF_THE_TIME = 0.85  # that is left then
 _SHARE_OF_THE_EVALUATIONS = 0.6  # leaves enough for an epoch that the main search has ordered ahead
@@ -123,6 +124,8 @@ class LawSearch:
         # Each view has a turn, and then the most promising ones share as much again.
         ends = np.cumsum([0.5 / len(turns)] * len(turns) + [0.5 / _FINALISTS] * _FINALISTS)
         while (done := len(detour.misses)) < len(ends) and not supervisor.halted_by:
+            if done == len(turns) and detour.error > _HOPELESS and len(self.sample) >= _FEW_ROWS:
+                break
             ranking = np.argsort(detour.misses[: len(turns)], kind="stable")
             way, form = turns[done if done < len(turns) else ranking[(done - len(turns)) % len(turns)]]
             share, miss = detour.share + left * portion * float(ends[done]), math.inf
