@@ -1,6 +1,6 @@
 """Free-run errors on three public records, beside SysIdentPy's; the speed of simulating; and a plant's history.
 
-SysIdentPy needs an environment of its own. SYSIDENTPY_PYTHON names its interpreter. SEEDS may set fewer than 5.
+SysIdentPy needs an environment of its own. SYSIDENTPY_PYTHON names its interpreter.
 """
 
 import json
@@ -21,7 +21,7 @@ from scipy.signal import lfilter
 import rayident
 from benchmarks.common import COMMAND, data_path, fastest, peak_megabytes, print_header, print_row
 
-SEEDS, SECONDS = range(1, 1 + int(os.environ.get("SEEDS", 5))), 60
+SEEDS, SECONDS = range(1, 6), 60
 WARM_UP = 20  # rows at the start of a test record that neither tool is scored on
 
 

@@ -77,10 +77,8 @@ class Dataset:
         if self.labels:
             rarity = len(target) / max(np.bincount(target).min(), 1)
         else:
-            squares = np.square(standardised(target[None], weights)) * (
-                1 if weights is None else weights / weights.mean()
-            )
-            rarity = np.square(squares).mean()  # the kurtosis
+            shares = 1 if weights is None else weights / weights.mean()
+            rarity = np.square(shares * standardised(target[None], weights) ** 2).mean()  # the kurtosis
         most = max(most, int(_ROWS_OF_A_RARE_KIND * rarity))
         return replace(
             self, searched=self.searched.thinned(most), judged=self.judged.thinned(_JUDGED_FOR_EACH_ROW * most)
