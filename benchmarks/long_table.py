@@ -33,10 +33,8 @@ def main(folder):
     for rows, seconds in SECONDS.items():
         pyarrow.parquet.write_table(table[:rows], path := folder / f"{rows}.parquet")
         runs = np.array([measure(path, seconds, seed, test) for seed in SEEDS])
-        (error, search, wall, megabytes), ends = (
-            np.median(runs, axis=0),
-            f"{runs[:, 0].min():.2g}, {runs[:, 0].max():.2g}",
-        )
+        error, search, wall, megabytes = np.median(runs, axis=0)
+        ends = f"{runs[:, 0].min():.2g}, {runs[:, 0].max():.2g}"
         print_row(f"{rows:,}", f"{error:.2g}", ends, f"{search:.1f}", f"{wall:.1f}", f"{megabytes:.0f}")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from rayident.data.dataset import Dataset
 from rayident.data.matrix import as_matrix
 from rayident.evolution.archipelago import Archipelago
+from rayident.evolution.budget import Budget
 from rayident.evolution.population import Population
 from rayident.evolution.windows import Window
 from rayident.expression.parsing import parse
@@ -82,11 +83,10 @@ class FormulaSearch:
                 stage = Stage("formulas", self._describe, lambda islands: found | self._preview(islands))
                 barriers = supervisor.follow(stage, islands)
                 while not (supervisor.halted_by or self.laws.is_due(islands)) and next(barriers, False):
-                    if share == 1 and islands.budget.shares_spent([])["time"] > _SHARE_BEFORE_TIMING_THE_FINISH:
-                        self._reserve_time(islands)
+                    if share == 1 and _is_time_to_reserve(islands.budget):
+                        self._finish_leader(islands)
                 if not supervisor.halted_by and self.laws.is_due(islands):
-                    self._reserve_time(islands)
-                    self.laws.begin(islands, self._finish(islands.voyage.leader.best, 1)[0])
+                    self.laws.begin(islands, self._finish_leader(islands))
                     continue
                 if share < 1 and not supervisor.halted_by:
                     self._end_round(islands)
@@ -140,17 +140,17 @@ class FormulaSearch:
         sketch = self.finisher.sketch(terms, searched.at(searched.rows[slice(*window)]).thinned(_SKETCH_ROWS))
         return sketch or "terms " + ", ".join(to_text(simplify(term)) for term in terms)
 
-    def _reserve_time(self, islands: Archipelago) -> None:
-        """Finish the leader once on trial, to learn how early the search must stop."""
-        budget, limit = islands.budget, islands.settings.time_limit
-        if limit and not budget.reserved_seconds:
-            started = time.monotonic()
-            if candidate := self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0])):
-                finished = time.monotonic()
-                self.finisher.model(candidate)
-                needed = _MOST_MODELS * (time.monotonic() - started)  # smaller models leave time for polishing
-                needed += (time.monotonic() - finished) / self.finisher.share_scored
-                budget.reserved_seconds = min(needed, _LARGEST_SHARE_FOR_THE_FINISH * limit)
+    def _finish_leader(self, islands: Archipelago) -> Candidate | None:
+        """The first time, this also shows how early the search must stop."""
+        budget, limit, started = islands.budget, islands.settings.time_limit, time.monotonic()
+        candidate = self.finisher.finish(self._terms(islands.voyage.leader.best.genomes[0]))
+        if candidate and limit and not budget.reserved_seconds:
+            finished = time.monotonic()
+            self.finisher.model(candidate)
+            needed = _MOST_MODELS * (time.monotonic() - started)  # smaller models leave time for polishing
+            needed += (time.monotonic() - finished) / self.finisher.share_scored
+            budget.reserved_seconds = min(needed, _LARGEST_SHARE_FOR_THE_FINISH * limit)
+        return candidate
 
     def _correlations(self) -> Any:
         """How well each input alone fits the targets, up to a common factor."""
@@ -160,6 +160,10 @@ class FormulaSearch:
         return np.array(
             [np.square(targets @ (column - column.mean())).sum() / (column.var() or 1) for column in inputs]
         )
+
+
+def _is_time_to_reserve(budget: Budget) -> bool:
+    return not budget.reserved_seconds and budget.shares_spent([])["time"] > _SHARE_BEFORE_TIMING_THE_FINISH
 
 
 def _thinned(front: Population, most: int) -> Population:

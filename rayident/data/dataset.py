@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rayident.data.candidates import Candidates
 from rayident.data.labels import Label
 from rayident.data.sample import Sample
-from rayident.data.statistics import standardised
+from rayident.data.statistics import roots_of, standardised
 from rayident.data.table import Table
 from rayident.errors import InputError
 from rayident.expression.tree import Variable, column_of
@@ -77,8 +77,8 @@ class Dataset:
         if self.labels:
             rarity = len(target) / max(np.bincount(target).min(), 1)
         else:
-            shares = 1 if weights is None else weights / weights.mean()
-            rarity = np.square(shares * standardised(target[None], weights) ** 2).mean()  # the kurtosis
+            scores = standardised(target[None], weights) * roots_of(weights, len(target))
+            rarity = float(np.mean(scores**4))  # the kurtosis
         most = max(most, int(_ROWS_OF_A_RARE_KIND * rarity))
         return replace(
             self, searched=self.searched.thinned(most), judged=self.judged.thinned(_JUDGED_FOR_EACH_ROW * most)

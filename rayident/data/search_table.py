@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from rayident.compiled.blocks import aligned_zeros
 from rayident.data.matrix import as_arrow, table_shape
 from rayident.data.sample import Sample
-from rayident.data.statistics import RowWeights, root_mean_square, spread, standardised
+from rayident.data.statistics import RowWeights, root_mean_square, roots_of, spread, standardised
 from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Tree, Variable, call
 
@@ -34,7 +34,7 @@ def build_search_table(
     rows = len(sample)
     columns = (sample[name] if isinstance(name, Variable) else evaluate([name], sample, rows)[0] for name in inputs)
     values, variables = _with_inputs(inputs, columns, table_shape(rows, len(inputs), len(targets)))
-    roots = np.ones(rows) if weights is None else np.maximum(np.sqrt(weights / weights.mean()), _LEAST_ROOT)
+    roots = np.maximum(roots_of(weights, rows), _LEAST_ROOT)
     return SearchTable(seal(values, standardised(targets, weights) * roots, roots), variables, rows)
 
 

@@ -14,6 +14,11 @@ def all_are_finite(values: NDArray[np.float64]) -> bool:
         return bool(np.isfinite(np.vdot(values, values)))
 
 
+def roots_of(weights: RowWeights, rows: int) -> NDArray[np.float64]:
+    """The factors on the rows that make plain least squares a weighted one. Their mean square is 1."""
+    return np.ones(rows) if weights is None else np.sqrt(weights / weights.mean())
+
+
 def mean(values: NDArray[Any], weights: RowWeights = None) -> Any:
     return values.mean(axis=-1) if weights is None else values @ (weights / weights.sum())
 

@@ -1,10 +1,10 @@
 """The rows of one or more recordings in the order of time, and the values that formulas read from them."""
 
 import bisect
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,11 +34,11 @@ class Table:
     def __init__(self, recordings: Sequence[Recording], reading: Reading | None = None, has_lags: bool = False) -> None:
         self.recordings, self.reading, self._has_lags = recordings, reading or Reading(), has_lags
         self._firsts = [0, *itertools.accumulate(recording.rows for recording in recordings)]
-        # Not a method, since the columns would then keep their table in memory.
-        self._place_as_read = partial(_place, recordings, self._firsts)
         self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
         self.target: str | None = None  # its gaps are never bridged
         self.bridged_cells: Counter[str] = Counter()
+        # Not a method, or its columns would keep the table in a cycle, and its memory until Python next collects.
+        self._place_as_read = functools.partial(_place_in, recordings, self._firsts)
         self._columns: dict[str, Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
         self._levels: dict[str, Levels] = {}
@@ -71,14 +71,14 @@ class Table:
         """By their cells, where `time_columns` goes by the settings."""
         return [name for name in self.names[:_COLUMNS_THAT_MAY_HOLD_THE_TIME] if self.column(name).kind == "time"]
 
-    @cached_property
+    @functools.cached_property
     def time_columns(self) -> list[str]:
         text = self.reading.time_column
         if not text or (text == "none" and not self.find(text)):
             return []
         return [self.require(name) for name in ([text] if self.find(text) else text.split(","))]
 
-    @cached_property
+    @functools.cached_property
     def timeline(self) -> Timeline:
         if not (self.time_columns or self.reading.group):
             return Timeline(None, np.array(self._firsts[:-1]))
@@ -196,9 +196,9 @@ class Table:
         return (self.find(name) or name if name else None), value.strip()
 
 
-def _place(recordings: Sequence[Recording], firsts: list[int], row: int) -> str:
-    recording = recordings[index := bisect.bisect(firsts, row) - 1]
-    return f"data row {recording.first_row + row - firsts[index] + 1:,} of {recording.name}"
+def _place_in(recordings: Sequence[Recording], firsts: list[int], row: int) -> str:
+    index = bisect.bisect(firsts, row) - 1
+    return f"data row {recordings[index].first_row + row - firsts[index] + 1:,} of {recordings[index].name}"
 
 
 def read_recordings(data: Any, wishes: Wishes) -> list[Recording]:

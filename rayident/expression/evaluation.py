@@ -58,8 +58,11 @@ def evaluate_flat(
     tasks = [
         range(first, min(first + _ROWS_OF_A_TASK, whole), _CHUNK_ROWS) for first in range(0, whole, _ROWS_OF_A_TASK)
     ]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:  # it starts no thread until it is used
-        list((pool.map if len(tasks) > 1 else map)(lambda starts: fill(columns, starts, values), tasks))
+    if len(tasks) == 1:
+        fill(columns, tasks[0], values)
+    else:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(lambda starts: fill(columns, starts, values), tasks))
     return values
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from rayident.data.sample import Sample
-from rayident.data.statistics import RowWeights, root_mean_square
+from rayident.data.statistics import RowWeights, root_mean_square, roots_of
 from rayident.expression.calculus import derivative_by
 from rayident.expression.evaluation import evaluate_flat
 from rayident.expression.postfix import Nodes, flatten
@@ -60,7 +60,7 @@ class Fitter:
         self, sample: Sample, weights: RowWeights, response: Callable[[Tree, Sample], Response] = respond
     ) -> None:
         self.sample, self.rows, self._target, self._respond = sample, len(sample), sample.target, response
-        roots = np.ones(self.rows) if weights is None else np.sqrt(weights / weights.mean())
+        roots = roots_of(weights, self.rows)
         self.unit = float(root_mean_square(self._target * roots))
         self._scales = roots / self.unit
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rayident.data.dataset import Dataset
 from rayident.data.sample import GOLDEN_STEP, Sample
-from rayident.data.statistics import RowWeights, spread
+from rayident.data.statistics import RowWeights, roots_of, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.feedback import propagate_each
 from rayident.expression.postfix import flatten
@@ -84,9 +84,7 @@ class DynamicFinisher(Finisher):
         is_free = (outputs > self._limits[0]) & (outputs < self._limits[1])
         gains = gains_of(run, nodes) * [np.roll(is_free, lag) for lag in run.lags]
         roots = np.zeros(len(run.span))
-        roots[sample.rows - span.start] = (
-            1 if sample.weights is None else np.sqrt(sample.weights / sample.weights.mean())
-        )
+        roots[sample.rows - span.start] = roots_of(sample.weights, len(sample))
         kept, matters = run.is_run, gains.any(axis=1)
         inputs = dict(zip(run.names, run.columns[:, kept], strict=True))
         view = Linearised(

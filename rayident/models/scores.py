@@ -45,7 +45,7 @@ class RegressionErrors(Record):
                 "mae": lengths.mean(),
                 "bias": misses.mean(),
                 "max_error": lengths.max(),
-                "relative_rmse": root_mean_square(np.divide(misses, measured, out=lengths)),
+                "relative_rmse": root_mean_square(misses / measured),
             }
         return cls.model_validate({name: float(x) if np.isfinite(x) else None for name, x in figures.items()})
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.data.sample import Sample
+from rayident.data.statistics import roots_of
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Free, Tree, call, variables
@@ -76,7 +77,7 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
 
 def product_of_powers(bases: Sequence[Tree], sample: Sample) -> Tree | None:
     """The one that fits best, by least squares on logarithms."""
-    roots = 1 if sample.weights is None else np.sqrt(sample.weights)
+    roots = roots_of(sample.weights, len(sample))
     target = sample.target * roots
     logs = np.log(np.abs(np.vstack([evaluate(bases, sample, len(sample)), np.full(len(sample), np.e), sample.target])))
     rows = np.isfinite(logs).all(axis=0)
