@@ -25,7 +25,7 @@ def export(
     Example: rayident export runs/plant --to c --name nox --out nox.c
     """
     content = open_model(model, pick, rename).export(to, name, single)
-    if isinstance(content, bytes) and not out and sys.stdout.isatty():
+    if isinstance(content, bytes) and not out and sys.stdout and sys.stdout.isatty():
         raise InputError(f"The format {to} is not text. Give --out FILE.")
     with writing(out, [model]) as file:
         file.write(content if isinstance(content, bytes) else content.encode())

@@ -4,7 +4,7 @@ import datetime
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -39,10 +39,16 @@ def watching() -> Iterator[Watcher]:
             cut = "..." * (len(best) > _LONGEST_FORMULA_IN_A_LINE)
             tell(f"{_status(progress)} | {best[:_LONGEST_FORMULA_IN_A_LINE]}{cut}")
 
+    def watch_if_possible(progress: Progress) -> None:
+        """A terminal that has been closed must not keep the run from saving."""
+        with suppress(OSError):
+            watch(progress)
+
     try:
-        yield watch
+        yield watch_if_possible
     finally:
-        live.stop()
+        with suppress(OSError):
+            live.stop()
 
 
 def _status(progress: Progress) -> str:

@@ -1,5 +1,6 @@
 """What the commands that use a saved or typed model have in common."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ ModelAndData = Annotated[
 ]
 Formula = Annotated[str | None, typer.Option(metavar="TEXT", help="A typed formula, in place of MODEL.")]
 Target = Annotated[
-    str | None, typer.Option("--target", "-t", metavar="NAME", help="The measured column. Default: the model's.")
+    list[str] | None, typer.Option("--target", "-t", metavar="NAME", help="The measured column. Default: the model's.")
 ]
 Rename = Annotated[
     list[str] | None, typer.Option(metavar="OLD=NEW", help="A column of the model has a new name. Repeatable.")
@@ -52,14 +53,15 @@ def model_and_data(
 def writing(out: Path | None, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
     """To standard output, or to a file that only appears once it is whole."""
     from rayident.runs.files import replacing
-    from rayident.runs.stored import files_of
+    from rayident.runs.outputs import check_replaceable
 
     if out is None:
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Give --out FILE.")
         yield typer.get_binary_stream("stdout")
         return
-    if out.exists() and any(file.exists() and out.samefile(file) for path in inputs for file in files_of(path)):
-        raise InputError(f"{out} is an input of this command and would be lost. Give another --out.")
     try:
+        check_replaceable(out, inputs)
         with replacing(out) as draft, draft.open("wb") as file:
             yield file
     except OSError as error:

@@ -1,5 +1,6 @@
 """Options that several commands share, and those that are generated from the settings."""
 
+import functools
 import inspect
 import typing
 from collections.abc import Callable
@@ -8,7 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from rayident.errors import InputError, listing
 from rayident.settings import Settings
+
+_GROUPS_GIVEN_ONCE, _LISTS_IN_ONE_VALUE = ("Data", "Reading", "Time"), ("operators", "costs", "nesting", "bounds")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Pick = Annotated[
@@ -37,6 +41,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command an option for each common setting, in place of its `**keywords`. `Settings` checks the values."""
     parameters = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
     annotations = typing.get_type_hints(command, include_extras=True)
+    given_once = []
     for name, field in Settings.model_fields.items():
         extra = typing.cast(dict[str, Any], field.json_schema_extra)
         if extra and command.__name__ in extra["commands"]:
@@ -44,11 +49,25 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             option = typer.Option(
                 *flags, metavar=extra["metavar"], help=field.description, rich_help_panel=extra["group"]
             )
-            kind: Any = list[str] | None if field.default == () else str | None
+            if field.default != () and (extra["group"] in _GROUPS_GIVEN_ONCE or name in _LISTS_IN_ONE_VALUE):
+                given_once.append(name)
+            kind: Any = list[str] | None if field.default == () or name in given_once else str | None
             annotations[name] = Annotated[kind, option]
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotations[name])
             )
-    command.__dict__["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = annotations
-    return command
+
+    @functools.wraps(command)
+    def checked(**options: Any) -> None:
+        command(**options | {name: only_one(name, options[name]) for name in given_once})
+
+    checked.__dict__["__signature__"] = inspect.Signature(parameters)
+    checked.__annotations__ = annotations
+    return checked
+
+
+def only_one(name: str, values: list[str] | None) -> str | None:
+    """The last of several would win silently, where the user has meant them all."""
+    if values and len(set(values)) > 1:
+        raise InputError(f"--{name.replace('_', '-')} is given as {listing(values)}, but can only be given once.")
+    return values[0] if values else None

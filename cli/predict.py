@@ -24,13 +24,14 @@ def predict(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write CSV with a prediction for each row of DATA.
+    """Write a prediction for each row of DATA: as CSV, or in the format that the name of --out asks for.
 
     Example: rayident predict runs/plant new.csv --keep time --out predicted.csv
     """
     do_without("scipy")  # Numba would load it
-    from rayident.models.streaming import write_predictions
+    from rayident.models.prediction_files import writer_for
+    from rayident.models.streaming import predicted_blocks
 
-    loaded = open_model(model, pick, rename)
+    loaded, write = open_model(model, pick, rename), writer_for(out)
     with writing(out, [model, data]) as file:
-        write_predictions(loaded, data, file, keep or (), probabilities, options | {"initial": initial})
+        write(predicted_blocks(loaded, data, keep or (), probabilities, initial or (), options), file)

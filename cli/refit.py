@@ -9,7 +9,7 @@ import typer
 from rayident.errors import InputError
 
 from .models import Formula, ModelAndData, Rename, Target, model_and_data, writing
-from .options import AsJson, Pick, with_settings
+from .options import AsJson, Pick, only_one, with_settings
 from .terminal import print_table, printable
 
 
@@ -22,7 +22,9 @@ def refit(
         str | None,
         typer.Option(metavar="offset|linear|all", help="Default: those written as fit(1.0), or else linear."),
     ] = None,
-    test: Annotated[float, typer.Option(metavar="SHARE", help="The last rows, which only report errors.")] = 0.2,
+    test: Annotated[
+        float, typer.Option(metavar="SHARE", help="The last rows, which only report errors; 0 for none.")
+    ] = 0.2,
     out: Annotated[Path | None, typer.Option(metavar="FILE.json", help="A new file. Default: one under runs/.")] = None,
     pick: Pick = None,
     rename: Rename = None,
@@ -41,7 +43,7 @@ def refit(
     if out and out.exists():
         raise InputError(f"{out} already exists, and a model is never overwritten. Give another --out.")
     model, data = model_and_data(paths, formula, pick, rename)
-    new, old, pairs = model.refit(data, target, constants=constants, test=test, **options)
+    new, old, pairs = model.refit(data, only_one("target", target), constants=constants, test=test, **options)
     if not out:
         (folder := new_folder_name("refit")).mkdir(parents=True)
         out = folder / "model.json"
@@ -66,4 +68,5 @@ def refit(
         "new, fitted rows": new.train,
     }
     print_errors({name: errors for name, errors in rows.items() if errors})
-    print(printable(f"\nSaved in {out}"))
+    print()
+    print(printable(f"Saved in {out}"))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from .models import Formula, ModelAndData, Rename, Target, model_and_data
-from .options import AsJson, Pick, with_settings
+from .options import AsJson, Pick, only_one, with_settings
 
 
 @with_settings
@@ -26,17 +26,24 @@ def score(
 
     Example: rayident score runs/plant new.csv --by month
     """
+    from rayident.models import scoring
     from rayident.models.scores import ClassErrors
 
     from .summary import print_classes, print_errors
 
     model, data = model_and_data(paths, formula, pick, rename)
-    groups = model.score_by(data, by, target, **options)
-    errors = groups.pop("")
+    errors, groups, files = scoring.score(
+        model, data, by, options | {"target": only_one("target", target) or model.target}
+    )
     if as_json:
-        parts = {"by": {key: own.model_dump() for key, own in groups.items()}} if by else {}
+        parts = {
+            name: {key: own.model_dump() for key, own in part.items()}
+            for name, part in [("by", groups), ("files", files)]
+            if part
+        }
         print(json.dumps(errors.model_dump() | parts, indent=2))
         return
-    print_errors({f"{by} {key}": own for key, own in groups.items()} | {"all rows" if by else data[0].name: errors})
+    rows = files | {f"{by} {key}": own for key, own in groups.items()}
+    print_errors(rows | {"all rows" if rows else data[0].name: errors})
     if isinstance(errors, ClassErrors):
         print_classes(errors, "in these rows")

@@ -1,5 +1,6 @@
 """What the commands that search have in common."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -64,7 +65,8 @@ def follow(search: Callable[[Watcher], "Result"], as_json: bool) -> None:
             result = search(watch)
     except Interrupted as interruption:
         if interruption.result:
-            print_result(interruption.result, as_json)
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                print_result(interruption.result, as_json)
         tell(f"Interrupted. Go on with: {resume_command(interruption.run)}")
         raise typer.Exit(128 + interruption.signal) from None
     print_result(result, as_json)

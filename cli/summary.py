@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from rayident.models.losses import LOSSES
 from rayident.models.model import Model
 from rayident.models.scores import ClassErrors, Errors
 from rayident.runs.result import Result, RowCounts
@@ -100,7 +101,7 @@ def _print_formulas(result: Result, chosen: Model) -> None:
     _print_front(
         result.front,
         chosen,
-        "relative RMSE" if result.loss == "relative" else "MAE" if result.loss == "robust" else None,
+        None if chosen.labels else LOSSES[result.loss].figure,
     )
     print_model(chosen, "Chosen model")
     _print_doubts(chosen, result.rivals)

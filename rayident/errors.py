@@ -51,6 +51,11 @@ def needing_extra(extra: str) -> Iterator[None]:
         ) from None
 
 
+def printable_reason(error: Exception) -> str:
+    """A library's message, which may quote any bytes of a file, as part of a sentence."""
+    return "".join(letter for letter in str(error)[:200] if letter.isprintable()).rstrip(".")
+
+
 def listing(names: Iterable[object]) -> str:
     shown = [repr(name) for name in names]
     hidden = len(shown) - _MOST_NAMES_SHOWN

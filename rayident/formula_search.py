@@ -62,7 +62,7 @@ class FormulaSearch:
         if not self.inputs:
             return found | choose(finisher, self.typed, polishes=True)._asdict()
         while True:
-            share = self.rounds.shares[state.round]
+            share = self.rounds.end_of(state.round)
             if state.voyage or share == 1 or supervisor.share_spent() < share:  # or else others have used its time
                 pilot = parse(state.pilot) if state.pilot else self.rounds.first_pilot(linear)
                 if outcome := self._search(found, pilot, share):

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 
 class Interrupts:
-    """Notes the first SIGINT or SIGTERM. A second one acts at once. A program's own handlers are left alone."""
+    """Notes the first SIGINT, SIGTERM or SIGHUP. A second one acts at once. A program's own handlers are left alone."""
 
     def __init__(self, deadline: float | None = None) -> None:
         """`deadline` is in seconds since 1970."""
@@ -23,7 +23,7 @@ class Interrupts:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
                     self._replaced[number] = signal.signal(number, self._note)
         return self
@@ -33,5 +33,7 @@ class Interrupts:
             signal.signal(*self._replaced.popitem())
 
     def _note(self, number: int, _: FrameType | None) -> None:
-        self.received = number
-        self.__exit__()
+        """A closing terminal and its shell may each send SIGHUP, so that one is never a second signal."""
+        self.received = self.received or number
+        for other in self._replaced.keys() - {signal.SIGHUP}:
+            signal.signal(other, self._replaced.pop(other))

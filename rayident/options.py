@@ -4,9 +4,10 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 from rayident.moments import to_seconds
 
@@ -31,6 +32,11 @@ def option(metavar: str, group: str, description: str, commands: Sequence[str] =
         "commands": commands or _COMMANDS.get(group, _SEARCHES),
     }
     return Field(description=description, json_schema_extra=extra, **field)
+
+
+def commands_of(field: FieldInfo) -> Sequence[str]:
+    """Those that have an option for this setting."""
+    return cast(dict[str, Any], field.json_schema_extra or {}).get("commands", ())
 
 
 def split(value: Any) -> Any:

@@ -21,8 +21,12 @@ def pack(value: object) -> bytes:
 
 
 def unpack(data: bytes, kind: type[Packed]) -> Packed:
-    plain = msgpack.unpackb(data, ext_hook=_from_extension, strict_map_key=False)
-    return _adapter(cast(Any, kind)).validate_python([plain])[0]
+    return _adapter(cast(Any, kind)).validate_python([unpack_plain(data)])[0]
+
+
+def unpack_plain(data: bytes) -> Any:
+    """With dicts and lists in the place of all classes."""
+    return msgpack.unpackb(data, ext_hook=_from_extension, strict_map_key=False)
 
 
 @functools.cache

@@ -60,7 +60,7 @@ def start(
 
 
 def report(run: PathName, data: Any = None) -> str:
-    """The HTML page about a run. `data` is only for tables that have moved, or that came from memory."""
+    """The HTML page about a run or a saved model. For a run, `data` is only for tables that have moved."""
     from rayident.reports import page
 
     return page.report(Path(run), data)

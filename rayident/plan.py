@@ -1,12 +1,17 @@
 """A run before it starts, with everything checked that can be checked without a search."""
 
+import contextlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rayident import defaults
 from rayident.data.dataset import Dataset
+from rayident.data.lags import has_lags
 from rayident.data.preparation import prepare
 from rayident.data.sources import STANDARD_INPUT, is_path
+from rayident.errors import InputError
+from rayident.models.losses import loss_weights
 from rayident.runs.result import RowCounts
 from rayident.settings import Command, Settings
 from rayident.steering import resolve_steering
@@ -21,7 +26,10 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, command: Command, data: Any, settings: Settings) -> "Plan":
         settings = defaults.for_command(settings, command)
-        dataset, sources = prepare(data, settings, command), data if isinstance(data, list | tuple) else [data]
+        dataset, sources = (
+            prepare(data, settings, command, loss_weights),
+            data if isinstance(data, list | tuple) else [data],
+        )
         are_files = all(is_path(source) and str(source) != STANDARD_INPUT for source in sources)
         paths = [str(Path(source).absolute()) for source in sources if are_files]
         return cls(command, dataset, resolve_steering(defaults.for_dataset(dataset), dataset), paths)
@@ -47,3 +55,20 @@ class Plan(NamedTuple):
 def count_rows(data: Dataset) -> RowCounts:
     used = {"train": len(data.train), "validation": len(data.validation), "test": len(data.test)}
     return RowCounts(**used, unused=data.table.rows - sum(used.values()))
+
+
+def reopen_plan(run: Path, command: Command, data: Any, settings: Settings, changes: Callable[[Dataset], str]) -> Plan:
+    """The plan of a stored run. `changes` says in what a dataset differs from the run's, and is empty if in nothing."""
+    try:
+        plan = Plan.of(command, data, settings)
+        if not (changed := changes(plan.dataset)):
+            return plan
+        fault = InputError(f"The data differ from what the run {run} began with, in {changed}.")
+    except InputError as error:
+        fault = error
+    if has_lags(settings) and not settings.time_column:  # the run may be older than the way its times are now found
+        with contextlib.suppress(InputError):
+            plan = Plan.of(command, data, settings.model_copy(update={"time_column": "none"}))
+            if not changes(plan.dataset):
+                return plan
+    raise fault

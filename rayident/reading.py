@@ -1,10 +1,13 @@
 """The settings that say how a table is read. A model keeps those of its training data."""
 
+import zoneinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from rayident.options import Declared, Span, Text, as_texts, option
+
+DEFAULT_MAX_GAP = 5  # rows; more would keep a dead sensor's last reading in use for longer
 
 
 class Reading(Declared):
@@ -26,11 +29,14 @@ class Reading(Declared):
     date_order: Literal["dmy", "mdy"] | None = option(
         "dmy|mdy", "Reading", "What 01/02/2030 means, where a file does not show it.", default=None
     )
+    time_zone: str | None = option(
+        "ZONE", "Reading", "Of times that name none, where --target-file joins them to times that do.", default=None
+    )
     group: Text = option("NAME", "Reading", "Which recording each row belongs to.", default=None)
     max_gap: Span | None = option(
         "ROWS|TIME",
         "Reading",
-        "The longest gap that an input's last reading bridges. Default: 5 with lags.",
+        "How long an input's last reading stands in for missing ones. Default: 5 with lags.",
         default=None,
     )
 
@@ -50,6 +56,19 @@ class Reading(Declared):
         except LookupError:
             raise ValueError("name an encoding such as utf-8, cp1251 or shift_jis") from None
         return name
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_time_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("name a zone such as UTC or Europe/Vienna") from None
+
+    def markers_of(self, column: str) -> list[str]:
+        """The values of --missing that hold for this column."""
+        pairs = (text.rpartition("=") for text in self.missing)
+        return [value.strip() for name, _, value in pairs if name.strip().casefold() in ("", column.casefold())]
 
     def of_reading(self, **changes: Any) -> "Reading":
         """Without any other settings that this object has."""

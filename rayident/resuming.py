@@ -1,13 +1,15 @@
 """Take a run up again from its last checkpoint."""
 
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rayident.data.dataset import Dataset
 from rayident.errors import InputError, listing
 from rayident.packing import unpack
-from rayident.plan import Plan
+from rayident.plan import reopen_plan
 from rayident.progress import Watcher
 from rayident.running import run
 from rayident.runs import folder
@@ -33,13 +35,16 @@ def resume_run(out: Path, changes: Changes, watch: Watcher | None, deadline: flo
         elif result := folder.finished_result(out):
             return result
         state.settings = _moved(state.settings, changes.settings)
-        plan = Plan.of(state.command, _sources(state) if changes.data is None else changes.data, state.settings)
-        now = plan.dataset.checksums()
-        if changed := [name for name, checksum in state.checksums.items() if now.get(name) != checksum]:
-            raise InputError(f"The data differ from what the run {out} began with, in {listing(changed)}.")
+        data = _sources(state) if changes.data is None else changes.data
+        plan = reopen_plan(out, state.command, data, state.settings, functools.partial(_changed_columns, state))
         state.sources, state.settings = plan.sources, plan.settings
         folder.reopen(out)
         return run(plan, out, watch, deadline, state)
+
+
+def _changed_columns(state: RunState, dataset: Dataset) -> str:
+    now = dataset.checksums()
+    return listing(name for name, checksum in state.checksums.items() if now.get(name) != checksum)
 
 
 def _sources(state: RunState) -> list[str]:

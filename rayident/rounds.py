@@ -29,12 +29,16 @@ class OneRound:
     def first_pilot(self, linear: Candidate | None) -> Tree | None:
         return None
 
+    def end_of(self, number: int) -> float:
+        """A run that was given more time may have fewer rounds than it has had already."""
+        return self.shares[min(number, len(self.shares) - 1)]
+
     def settings_of(self, number: int) -> Settings:
         if len(self.shares) == 1:
             return self.settings
         pressure = min(self.settings.stop_pressure, _PRESSURE_FOR_A_PILOT)
         changes = {"seed": self.settings.seed + number} | (
-            {"stop_pressure": pressure} if self.shares[number] < 1 else {}
+            {"stop_pressure": pressure} if self.end_of(number) < 1 else {}
         )
         return self.settings.model_copy(update=changes)
 

@@ -4,10 +4,11 @@ import logging
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rayident import defaults, formula_search, input_search
-from rayident.data.dataset import Dataset
+from rayident.data.dataset import FEWEST_ROWS, Dataset
 from rayident.engines.engine import check_room, open_engine
 from rayident.errors import Interrupted, RunError, WorkersJoined, WorkersLost
 from rayident.expression.calculus import load_calculus
@@ -28,7 +29,7 @@ from rayident.state import RunState
 
 _MOST_LOSSES_IN_A_ROW = 5
 _SECONDS_TO_RECOVER = 15
-_SHARE_OF_ROWS_TO_KEEP = 0.8
+_SHARE_OF_ROWS_TO_KEEP, _LEAST_SHARE_OF_ROWS = 0.8, 0.1
 
 log = logging.getLogger(__name__)
 
@@ -132,4 +133,18 @@ def _narrowed(plan: Plan, useful: list[Variable], chosen: list[str]) -> tuple[Da
         # Feedback changes which lags are needed, so then the selection only settles the columns.
         if (column_of(variable) in {*columns, dataset.target} if dataset.feedback else variable in wanted)
     ]
+    variables = _measured_together(dataset, variables)
     return dataset.complete_for([each for each in variables if column_of(each) != dataset.target]), variables
+
+
+def _measured_together(dataset: Dataset, variables: list[Variable]) -> list[Variable]:
+    """Without the columns with most gaps, while those leave too few rows to fit anything."""
+    rows = dataset.searched.rows
+    while gaps := dataset.table.gaps_in([each for each in variables if column_of(each) != dataset.target], rows):
+        left = np.count_nonzero(~np.any([*gaps.values()], axis=0))
+        if left >= max(FEWEST_ROWS, _LEAST_SHARE_OF_ROWS * len(rows)):
+            break
+        worst = max(gaps, key=lambda name: np.count_nonzero(gaps[name]))
+        log.warning("Left out, since it is seldom measured together with the other inputs: %r.", worst)
+        variables = [each for each in variables if column_of(each) != worst]
+    return variables

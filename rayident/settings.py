@@ -13,12 +13,14 @@ from rayident import options
 from rayident.errors import InputError, suggestion
 from rayident.expression.operators import BY_NAME, SEARCHABLE
 from rayident.moments import to_seconds
-from rayident.options import NO_BOUNDS, Lags, Names, Text, option
+from rayident.options import NO_BOUNDS, Lags, Names, Text, commands_of, option
 from rayident.reading import Reading
 
 Command = Literal["fit", "select"]
 
-SETTINGS_FORMAT = 1
+SETTINGS_FORMAT = 2
+# Format 1 read and split tables in these ways, and its runs go on so.
+SETTINGS_OF_FORMAT_1 = {"split_copies": True, "bridge_long_gaps": False, "time_zone": "UTC"}
 DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
     *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
@@ -27,6 +29,7 @@ DEFAULT_OPERATORS = (
 
 Bound = Annotated[float, Field(allow_inf_nan=True)]
 _LOOKING = ("fit", "select", "inspect")
+_FITTING = ("fit", "refit")
 _JUDGING = (*_LOOKING, "score", "refit")
 Parents = Literal["random", "roulette", "tournament"]
 
@@ -46,7 +49,9 @@ class Settings(Reading):
     target_samples: Literal["all", "real"] | None = option(
         "all|real", "Data", "Which rows of a held or interpolated target count.", _JUDGING, default=None
     )
-    weights: str | None = option("NAME", "Data", "A column that multiplies each row's loss.", default=None)
+    weights: str | None = option(
+        "NAME", "Data", "A column that multiplies each row's loss.", ("fit", "select", "refit"), default=None
+    )
     task: Literal["regression", "classification"] | None = option(
         "TASK", "Data", "regression or classification. Default: classification for text and booleans.", default=None
     )
@@ -59,6 +64,7 @@ class Settings(Reading):
     validation: float = Field(
         default=0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model."
     )
+    split_copies: bool = Field(default=False, description="Copies of a row may lie on both sides of a split.")
     row_order: Literal["random", "given"] = option(
         "random|given", "Search", "The order in which windows meet the rows. Default: random.", default="random"
     )
@@ -74,6 +80,9 @@ class Settings(Reading):
     )
     column_lags: dict[str, Lags] = Field(default={}, description="Lags of their own for some columns or globs.")
     means: bool = Field(default=True, description="Moving averages over the lags as candidates too.")
+    bridge_long_gaps: bool = Field(
+        default=True, description="In training, the last reading also fills the start of a gap longer than max_gap."
+    )
     target_lags: Lags | None = option("1:10", "Time", "Earlier values of the target as candidates.", default=None)
     horizon: int | None = option(
         "N",
@@ -126,16 +135,22 @@ class Settings(Reading):
     )
     max_depth: int = option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
     loss: Literal["squared", "relative", "robust"] = option(
-        "LOSS", "Formulas", "squared; relative, for several decades; or robust, against outliers.", default="squared"
+        "LOSS",
+        "Formulas",
+        "squared; relative, for several decades; or robust, against outliers.",
+        _FITTING,
+        default="squared",
     )
     balance: Literal["on", "off"] = option("on|off", "Formulas", "Let all classes count alike.", default="off")
     start: Names = option(
         "FORMULA|MODEL", "Formulas", "Begin with this. Mark constants to fit as fit(1.0).", default=()
     )
-    increasing: Names = option("A,B", "Formulas", "Columns with which the formula must never fall.", default=())
-    decreasing: Names = option("A,B", "Formulas", "Columns with which it must never rise.", default=())
+    increasing: Names = option(
+        "A,B", "Formulas", "Columns with which the formula must never fall.", _FITTING, default=()
+    )
+    decreasing: Names = option("A,B", "Formulas", "Columns with which it must never rise.", _FITTING, default=())
     bounds: Annotated[tuple[Bound, Bound], BeforeValidator(options.bounds)] = option(
-        "LOW:HIGH", "Formulas", "Limits of the output. Either may be left out.", default=NO_BOUNDS
+        "LOW:HIGH", "Formulas", "Limits of the output. Either may be left out.", _FITTING, default=NO_BOUNDS
     )
     costs: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], BeforeValidator(options.assignments)] = option(
         "sin=3,exp=2", "Formulas", "What operators add to the size that the search pays for.", default={}
@@ -277,6 +292,14 @@ def read_settings(
         raise InputError(_explain(error.errors()[0], values, "" if not config else f" in {config}", given)) from None
 
 
+def check_options(command: str, options: Mapping[str, Any]) -> None:
+    """Raises InputError for a setting that would have no effect on a command that uses a model."""
+    for name, value in options.items():
+        field = Settings.model_fields.get(name)
+        if field and value is not None and command not in commands_of(field):
+            raise InputError(f"The setting {name!r} does not apply to {command}.")
+
+
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))
@@ -284,7 +307,10 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise InputError(f"The settings file {path} cannot be read: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"The settings file {path} is not valid TOML: {error}.") from None
-    if (version := values.pop("format", SETTINGS_FORMAT)) != SETTINGS_FORMAT:
+    version = values.pop("format", SETTINGS_FORMAT)
+    if version == 1:
+        values = SETTINGS_OF_FORMAT_1 | values
+    elif version != SETTINGS_FORMAT:
         raise InputError(f"{path} has format {version!r}, and this rayident reads {SETTINGS_FORMAT}. Upgrade rayident.")
     return {name.replace("-", "_"): value for name, value in values.items()}
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident import pipeline
+from rayident.data.dataset import FEWEST_ROWS
 from rayident.data.layout import numbered, unique_names
-from rayident.data.preparation import FEWEST_ROWS
+from rayident.data.targets import MOST_VALUES_OF_A_CODE
 from rayident.errors import needing_extra
-from rayident.models.prediction import predict
+from rayident.models.using import predict
 from rayident.settings import Command, Settings, read_settings
 
 with needing_extra("sklearn"):
@@ -20,8 +21,6 @@ with needing_extra("sklearn"):
     from sklearn.utils import check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, validate_data
-
-_MOST_CODES = 10
 
 
 class _Search(BaseEstimator):  # type: ignore[misc]
@@ -43,8 +42,15 @@ class _Search(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
         """A frame with text stays a frame."""
-        has_text = hasattr(X, "columns") and any(getattr(kind, "kind", "f") not in "fiub" for kind in X.dtypes)
-        return validate_data(self, X, y, skip_check_array=has_text, dtype=np.float64, **checks)
+        has_text = hasattr(X, "columns") and any(np.asarray(X[name]).dtype.kind not in "fiub" for name in X.columns)
+        return validate_data(
+            self, X, y, skip_check_array=has_text, dtype=np.float64, ensure_all_finite="allow-nan", **checks
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _columns(self, X: Any) -> dict[str, Any]:
         names = unique_names(getattr(self, "feature_names_in_", numbered(self.n_features_in_)))[0]
@@ -143,7 +149,9 @@ class InputSelector(SelectorMixin, _Search):  # type: ignore[misc]
         X, y = self._checked(X, y, ensure_min_samples=FEWEST_ROWS)
         task = dict(self.settings or {}).get("task")
         is_discrete = type_of_target(y, raise_unknown=True) != "continuous"
-        has_classes = is_discrete and (np.asarray(y).dtype.kind not in "fiu" or len(np.unique(y)) <= _MOST_CODES)
+        has_classes = is_discrete and (
+            np.asarray(y).dtype.kind not in "fiu" or len(np.unique(y)) <= MOST_VALUES_OF_A_CODE
+        )
         task = task or ("classification" if has_classes else "regression")
         y = np.unique(y, return_inverse=True)[1] if task == "classification" else column_or_1d(y, dtype=float)
         self._search("select", X, y, task)

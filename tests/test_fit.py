@@ -1,5 +1,4 @@
 import gc
-import io
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ import pytest
 import rayident
 from examples.reactor import readings
 from rayident.data.table import Table
-from rayident.models.streaming import write_predictions
+from rayident.models.streaming import predicted_blocks
 from rayident.problems.formulas.problem import FormulaProblem
 from tests.support import QUICK, by_numpy, process, write_csv
 
@@ -144,7 +143,7 @@ def test_a_table_is_freed_without_the_garbage_collector(tmp_path):
         before = sum(type(each) in (Table, FormulaProblem) for each in gc.get_objects())
         rayident.fit(path, "y", inputs="a,b", evaluations=500, seed=1)
         model.score(path)
-        write_predictions(model, path, io.BytesIO(), ["c"], False, {})
+        list(predicted_blocks(model, path, ["c"], False, (), {}))
         assert sum(type(each) in (Table, FormulaProblem) for each in gc.get_objects()) == before
     finally:
         gc.enable()

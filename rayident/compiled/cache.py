@@ -1,10 +1,15 @@
 """Numba's decorators, with a disk cache that cannot go stale and is filled by one process at a time."""
 
+import atexit
+import contextlib
 import functools
 import hashlib
 import logging
 import os
+import pickle
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,6 +30,7 @@ integer = cast(Callable[[Any], int], np.int64)
 CPU_FEATURES: str = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 _PACKAGE = Path(__file__).resolve().parent.parent
 _PACKAGES_WITH_KERNELS = ("compiled", "expression", "evolution", "problems")
+_DAMAGE = (EOFError, pickle.UnpicklingError)  # what Numba raises for a file of its cache that was cut
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +46,25 @@ def cache_folder() -> Path:
     folder = root / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(
-            f"Compiled code cannot be kept in {root}: {error.strerror}. Set RAYIDENT_CACHE to a writable folder."
-        ) from error
+        return _writable_copy(folder, error)
     return folder
+
+
+def _writable_copy(folder: Path, error: OSError) -> Path:
+    """Numba does not even read a cache that it cannot write to."""
+    if not os.access(folder, os.R_OK | os.X_OK) or not any(folder.glob("*.done")):
+        raise InputError(
+            f"Compiled code cannot be kept in {folder.parent}: {error.strerror}. "
+            "Set RAYIDENT_CACHE to a writable folder."
+        ) from error
+    copy = Path(tempfile.mkdtemp(prefix="rayident-kernels-"))
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    for file in filter(Path.is_file, folder.rglob("*")):
+        (copy / file.relative_to(folder)).parent.mkdir(exist_ok=True)
+        shutil.copyfile(file, copy / file.relative_to(folder))
+    return copy
 
 
 def kernel(function: Function) -> Function:
@@ -68,9 +88,15 @@ def compile_once(name: str, rehearse: Callable[[], object]) -> None:
     """Load the kernels that `rehearse` calls. The first process on a machine compiles them while the others wait."""
     done = cache_folder() / f"{name}.done"
     if done.exists():
-        rehearse()
-        return
+        with contextlib.suppress(*_DAMAGE):
+            rehearse()
+            return
     log.warning("Compiling the %s for this machine. This happens only once.", name)
     with FileLock(cache_folder() / "lock"):
-        rehearse()
+        try:
+            rehearse()
+        except _DAMAGE:
+            for file in [*cache_folder().glob("*.done"), *cache_folder().rglob("*.nb[ic]")]:
+                file.unlink()
+            rehearse()
         done.touch()

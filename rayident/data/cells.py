@@ -1,7 +1,8 @@
 """A column's cells as numbers or as text, whatever types Arrow gave to its parts."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from rayident.data.spelling import Mark
 Parts = Sequence[pa.ChunkedArray]
 
 _NO_TEXT = pa.chunked_array([], pa.string())
+_WORDS_TO_LOOK_AT = 20
 
 
 class Numbers(NamedTuple):
     values: NDArray[np.float64]  # NaN for any other cell
-    words: pa.ChunkedArray  # the cells that are neither numbers nor known marks of a missing reading
-    doubtful: tuple[int, str] | None  # the first row that depends on the decimal mark, and its cell
+    words: pa.ChunkedArray = _NO_TEXT  # the cells that are neither numbers nor known marks of a missing reading
+    doubtful: tuple[int, str] | None = None  # the first row that depends on the decimal mark, and its cell
+    unit: str = ""  # that all numbers were written with
 
 
 def is_number_type(kind: pa.DataType) -> bool:
@@ -29,31 +32,57 @@ def is_number_type(kind: pa.DataType) -> bool:
 
 
 def to_numbers(parts: Parts, mark: Mark | None) -> Numbers:
-    chunks: list[pa.Array] = []
-    words: list[pa.Array] = []
-    doubtful, start = None, 0
+    if all(is_number_type(part.type) for part in parts):
+        chunks = [chunk for part in parts for chunk in part.cast(pa.float64(), safe=False).chunks]
+        return Numbers(pa.chunked_array(chunks, pa.float64()).to_numpy())
+    found = [
+        to_numbers([part], mark) if is_number_type(part.type) else _read_quantities(to_texts([part]), mark)
+        for part in parts
+    ]
+    if has_one_unit(found):
+        return joined_numbers(found)
+    pairs = zip(found, parts, strict=True)
+    return joined_numbers([_read_numbers(to_texts([part]), mark) if own.unit else own for own, part in pairs])
+
+
+def has_one_unit(parts: Sequence[Numbers]) -> bool:
+    """Or none. Zero needs no unit."""
+    if not any(part.unit for part in parts):
+        return True
+    return len({part.unit for part in parts if part.unit or np.nan_to_num(part.values).any()}) == 1
+
+
+def joined_numbers(parts: Sequence[Numbers]) -> Numbers:
+    if len(parts) == 1:
+        return parts[0]
+    start, doubtful = 0, None
     for part in parts:
-        if is_number_type(part.type):
-            chunks += part.cast(pa.float64(), safe=False).chunks
-        else:
-            numbers, others, row = _read_numbers(texts := to_texts([part]), mark)
-            doubtful = doubtful or (None if row < 0 else (start + row, texts[row].as_py()))
-            chunks, words = chunks + numbers.chunks, words + others.chunks
-        start += len(part)
-    values = pa.chunked_array(chunks, pa.float64()).to_numpy()
-    return Numbers(values, pa.chunked_array(words, pa.string()) if words else _NO_TEXT, doubtful)
+        if part.doubtful and not doubtful:
+            doubtful = start + part.doubtful[0], part.doubtful[1]
+        start += len(part.values)
+    words = pa.chunked_array([chunk for part in parts for chunk in part.words.chunks], pa.string())
+    return Numbers(np.concatenate([part.values for part in parts]), words, doubtful, max(part.unit for part in parts))
 
 
-def to_texts(parts: Parts) -> pa.ChunkedArray:
-    """Null where a reading is missing."""
+def to_texts(parts: Parts, markers: Collection[str] = spelling.MARKERS) -> pa.ChunkedArray:
+    """Null where a cell is one of the `markers` of a missing reading."""
     chunks = []
     for part in parts:
-        if pa.types.is_nested(part.type) or pa.types.is_binary(part.type) or pa.types.is_large_binary(part.type):
-            part = pa.chunked_array([[None if cell is None else str(cell) for cell in part.to_pylist()]], pa.string())
-        texts = pc.if_else(part, "True", "False") if pa.types.is_boolean(part.type) else part.cast(pa.string())
-        texts = _normalised(pc.utf8_trim_whitespace(texts), "NFC")
-        chunks += _blanked(texts, pc.is_in(texts, pa.array(spelling.MARKERS))).chunks
+        texts = _normalised(pc.utf8_trim_whitespace(as_strings(part)), "NFC")
+        chunks += _blanked(texts, pc.is_in(texts, pa.array(markers, pa.string()))).chunks
     return pa.chunked_array(chunks, pa.string())
+
+
+def as_strings(part: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells of any type. Those that Arrow cannot spell, such as lists, bytes and UUIDs, are spelled by Python."""
+    if pa.types.is_boolean(part.type):
+        return pc.if_else(part, "True", "False")
+    if not isinstance(part.type, pa.BaseExtensionType):
+        try:
+            return part.cast(pa.string())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+    return pa.chunked_array([[None if cell is None else str(cell) for cell in part.to_pylist()]], pa.string())
 
 
 def _normalised(texts: pa.ChunkedArray, form: str) -> pa.ChunkedArray:
@@ -68,12 +97,25 @@ def _blanked(texts: pa.ChunkedArray, mask: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(mask, pa.scalar(None, pa.string()), texts)
 
 
-def _read_numbers(texts: pa.ChunkedArray, mark: Mark | None) -> tuple[pa.ChunkedArray, pa.ChunkedArray, int]:
-    """The numbers, the words, and the first doubtful row or -1."""
+def _read_quantities(texts: pa.ChunkedArray, mark: Mark | None) -> Numbers:
+    """Cells such as 45% or 6 kg are numbers, if no other number has another unit or none."""
+    plain = _read_numbers(texts, mark)
+    units = (spelling.split_unit(word)[1] for word in plain.words[:_WORDS_TO_LOOK_AT].to_pylist())
+    unit = next(filter(None, units), "")
+    if not unit or np.nan_to_num(plain.values).any():
+        return plain
+    space, written = r"[\s\x{a0}\x{202f}]?", re.escape(unit)
+    bare = pc.replace_substring_regex(texts, rf"^([-+(]?){written}{space}|{space}{written}$", r"\1")
+    numbers = _read_numbers(bare, mark)
+    has_other_units = pc.any(pc.match_substring_regex(numbers.words, r"^[^<>≤≥]*\d")).as_py()
+    return plain if has_other_units else numbers._replace(unit=unit)
+
+
+def _read_numbers(texts: pa.ChunkedArray, mark: Mark | None) -> Numbers:
     own: Mark = mark or "."
     if own == ".":
         try:
-            return texts.cast(pa.float64()), _NO_TEXT, -1
+            return Numbers(texts.cast(pa.float64()).to_numpy())
         except pa.ArrowInvalid:
             pass
     plain = pc.utf8_lower(pc.replace_substring_regex(_normalised(texts, "NFKC"), spelling.MINUS_SIGNS, "-"))
@@ -87,4 +129,5 @@ def _read_numbers(texts: pa.ChunkedArray, mark: Mark | None) -> tuple[pa.Chunked
     digits = pc.replace_substring_regex(_blanked(plain, pc.invert(fits)), spelling.GROUPING[own], "")
     is_word = pc.invert(pc.or_(pc.or_(fits, fits_the_other), pc.is_in(plain, pa.array(spelling.STATUSES))))
     numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64())
-    return numbers, texts.filter(is_word), pc.index(is_doubtful, True).as_py()
+    row = pc.index(is_doubtful, True).as_py()
+    return Numbers(numbers.to_numpy(), texts.filter(is_word), None if row < 0 else (row, texts[row].as_py()))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rayident.data.sample import Sample
 from rayident.data.table import Table
-from rayident.data.times import read_moments
+from rayident.data.times import DateOrder, read_moments
 from rayident.errors import InputError, suggestion
 from rayident.expression.parsing import parse, syntax_of
 from rayident.expression.tree import Signal, Tree, as_signal, history_of, variables
@@ -53,7 +53,7 @@ def _compared(kind: ast.cmpop, left: ast.expr, right: ast.expr, table: Table) ->
         if not (isinstance(column, str) and table.column(column).kind == "time"):
             values = _values(parse(ast.unparse(ast.Compare(left, [kind], [right]))), table)
             return np.nan_to_num(values, nan=0.5)
-    first, second = (_side(side, table) for side in (left, right))
+    first, second = _side(left, right, table), _side(right, left, table)
     return np.where(np.isnan(first) | np.isnan(second), 0.5, _COMPARISONS[type(kind)](first, second))
 
 
@@ -61,15 +61,23 @@ def _is_text(syntax: ast.expr) -> bool:
     return isinstance(syntax, ast.Constant) and isinstance(syntax.value, str)
 
 
-def _side(syntax: ast.expr, table: Table) -> NDArray[np.float64]:
+def _side(syntax: ast.expr, other: ast.expr, table: Table) -> NDArray[np.float64]:
+    """A time in quotes is the file's own local time, unless it names a zone."""
     if isinstance(syntax, ast.Constant) and isinstance(syntax.value, bool):
         return np.full(table.rows, float(syntax.value))
-    if not (isinstance(syntax, ast.Constant) and _is_text(syntax)):
+    if not (isinstance(syntax, ast.Constant) and isinstance(syntax.value, str)):
         return _values(parse(ast.unparse(syntax)), table)
-    moment = read_moments([pa.chunked_array([[syntax.value]])], table.reading.date_order, lambda _: "it").seconds[0]
-    if np.isnan(moment):
+    column = None if _is_text(other) else parse(ast.unparse(other))
+    if not (isinstance(column, str) and table.column(column).kind == "time"):
+        raise InputError(f"{syntax.value!r} can only be compared with a column of text or of times.")
+    own = table.moments(column)
+    order = DateOrder(table.date_order.given or table.date_order.usual)
+    moment = read_moments([pa.chunked_array([[syntax.value]])], order, lambda _: "it")
+    if np.isnan(moment.clock[0]):
         raise InputError(f"{syntax.value!r} is not a time such as '2030-01-31 17:30'.")
-    return np.full(table.rows, moment)
+    if moment.offsets is None and own.offsets is not None:
+        return moment.clock[0] - table.in_order(own.offsets)
+    return np.full(table.rows, moment.instants[0])
 
 
 def _values(tree: Tree, table: Table) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from rayident.errors import InputError
 from rayident.expression.tree import Variable, column_of
 from rayident.settings import Settings
 
+FEWEST_ROWS = 10
 _ROWS_OF_A_RARE_KIND = 200
 _JUDGED_FOR_EACH_ROW = 3  # judging is cheap, and should meet the rare inputs that the search has missed
 
@@ -84,10 +85,8 @@ class Dataset:
             self, searched=self.searched.thinned(most), judged=self.judged.thinned(_JUDGED_FOR_EACH_ROW * most)
         )
 
-    def complete_for(self, variables: Sequence[Variable], may_lose_all: bool = False) -> "Dataset":
+    def complete_for(self, variables: Sequence[Variable]) -> "Dataset":
         """Without the rows on which one of them is missing."""
-        if not may_lose_all:
-            check_loss(self.table.gaps_in(variables, self.train.rows), len(self.train))
         parts: dict[str, Any] = {
             name: getattr(self, name) for name in ("train", "validation", "test", "searched", "judged")
         }
@@ -96,8 +95,13 @@ class Dataset:
         )
 
 
+def costs_most_rows(gaps: Mapping[str, NDArray[np.bool_]], rows: int) -> bool:
+    return bool(gaps) and 2 * int(np.count_nonzero(np.any([*gaps.values()], axis=0))) > rows
+
+
 def check_loss(gaps: Mapping[str, NDArray[np.bool_]], rows: int) -> None:
-    if gaps and 2 * (lost := np.count_nonzero(np.any([*gaps.values()], axis=0))) > rows:
+    if costs_most_rows(gaps, rows):
+        lost = np.count_nonzero(np.any([*gaps.values()], axis=0))
         worst = sorted(gaps, key=lambda name: -gaps[name].mean())[:5]
         shares = ", ".join(f"{name!r} ({gaps[name].mean():.0%})" for name in worst)
         raise InputError(

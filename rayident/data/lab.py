@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rayident.data.table import Table
 from rayident.data.timeline import Rows
+from rayident.data.times import Seconds, in_zone
 from rayident.errors import InputError
 
 _FEWEST_SAMPLES, _LEAST_ROWS_BETWEEN = 10, 4
@@ -22,9 +23,8 @@ class Samples(NamedTuple):
 
 def join_by_time(table: Table, lab: Table, target: str) -> NDArray[np.float64]:
     """Each value goes to the last row at or before its time, and several for one row are averaged."""
-    seconds, taken, values = table.timeline.seconds, lab.timeline.seconds, lab.numbers(target)
-    if seconds is None or taken is None:
-        raise InputError("--target-file is joined by time, and both tables need one. Give --time-column.")
+    seconds, taken = _on_one_clock(table, lab)
+    values = lab.numbers(target)
     order, period = np.argsort(seconds), table.timeline.period or 1.0
     before = np.searchsorted(seconds[order], taken + period / 1000, "right") - 1
     rows = order[np.maximum(before, 0)]
@@ -35,6 +35,26 @@ def join_by_time(table: Table, lab: Table, target: str) -> NDArray[np.float64]:
         log.warning("%d of the lab values have no row at their time, and are left out.", lost)
     with np.errstate(invalid="ignore"):
         return np.bincount(rows[fits], values[fits], table.rows) / np.bincount(rows[fits], minlength=table.rows)
+
+
+def _on_one_clock(table: Table, lab: Table) -> tuple[Seconds, Seconds]:
+    """If only one of the two names its zone, the other is taken to show the same local time."""
+    logged, taken = table.timeline.moments, lab.timeline.moments
+    if logged is None or taken is None:
+        raise InputError("--target-file is joined by time, and both tables need one. Give --time-column.")
+    offsets = [own.offsets for own in (logged, taken) if own.offsets is not None]
+    if len(offsets) != 1:
+        return logged.instants, taken.instants
+    if zone := table.reading.time_zone:
+        return in_zone(logged, zone).instants, in_zone(taken, zone).instants
+    unzoned = (table if logged.offsets is None else lab).recordings[0].name
+    if not np.nan_to_num(offsets[0]).any():
+        raise InputError(
+            f"One table has its times in UTC, but those of {unzoned} name no zone. Give theirs with --time-zone, "
+            "such as UTC or Europe/Vienna."
+        )
+    log.info("The times of %s name no zone, and are taken as the other table's local time.", unzoned)
+    return logged.clock, taken.clock
 
 
 def real_samples(target: NDArray[np.float64]) -> Samples | None:

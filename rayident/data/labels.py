@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rayident.data.spelling import TRUTHS
 from rayident.data.table import Table
 
 Label: TypeAlias = bool | int | float | str
@@ -19,7 +20,7 @@ def read_classes(table: Table, name: str, known: Sequence[Label] = ()) -> tuple[
     texts = table.in_order(table.column(name).texts())
     distinct = pc.unique(texts).drop_null()
     spellings = distinct.to_pylist()
-    found = [text == "True" for text in spellings] if table.column(name).is_boolean else _typed(spellings)
+    found = [text == "True" for text in spellings] if table.column(name).is_boolean else _typed(_unified(spellings))
     if known:
         # The same class may be 1 in one file and 1.0 in another, or True and TRUE.
         by_text, by_meaning = {str(label): label for label in known}, {_meaning(label): label for label in known}
@@ -27,6 +28,17 @@ def read_classes(table: Table, name: str, known: Sequence[Label] = ()) -> tuple[
     labels = [*known, *sorted({*found} - {*known}, key=_order)]
     places = {label: place for place, label in enumerate(labels)}
     return labels, np.array([*map(places.get, found), -1])[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
+
+
+def _unified(spellings: list[str]) -> list[str]:
+    """1 and 1.0 are one class, as are True and TRUE. The shortest spelling stands for all."""
+    keys = [
+        _meaning(text) if isinstance(_meaning(text), float) or text.casefold() in TRUTHS else text for text in spellings
+    ]
+    shortest: dict[float | str, str] = {}
+    for key, text in sorted(zip(keys, spellings, strict=True), key=lambda pair: (len(pair[1]), pair[1])):
+        shortest.setdefault(key, text)
+    return [shortest[key] for key in keys]
 
 
 def _typed(spellings: list[str]) -> list[Label]:
@@ -43,10 +55,10 @@ def _typed(spellings: list[str]) -> list[Label]:
 
 def _meaning(label: Label) -> float | str:
     try:
-        number = float(str(label))
+        number = float(str(label).replace("_", "?"))  # Python would read 1_0 as 10
     except ValueError:
         number = math.nan
-    return number if math.isfinite(number) else str(label).casefold()
+    return number if abs(number) < 2**53 else str(label).casefold()
 
 
 def _order(label: Label) -> tuple[bool, float | str, str]:

@@ -36,6 +36,11 @@ def target_steps(table: Table, settings: Settings) -> range:
     return range(max(steps.start, 1), steps.stop)
 
 
+def count_steps(table: Table, names: list[str], settings: Settings) -> int:
+    """Of these columns and the target, without listing any."""
+    return sum(map(len, [*column_steps(table, names, settings).values(), target_steps(table, settings)]))
+
+
 def column_steps(table: Table, names: list[str], settings: Settings) -> dict[str, range]:
     common = steps_of(table, (0, 0) if settings.lags == "auto" else settings.lags)
     own = {

@@ -1,18 +1,15 @@
-"""Where the table is in a grid of cells: below titles, its header and its units, and above its footer."""
+"""Where the table begins in a grid of cells: below its titles, its header and its units."""
 
 import re
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from rayident.data.cells import to_numbers
-from rayident.data.spelling import Cell, Mark, kind_of
+from rayident.data.footers import MOST_FOOTER_ROWS
+from rayident.data.spelling import VALUES, Cell, is_a_unit, kind_of
+from rayident.data.wishes import Wishes
 from rayident.errors import InputError
 
 Grid = Sequence[Sequence[str]]
@@ -20,12 +17,7 @@ Grid = Sequence[Sequence[str]]
 MOST_COLUMNS = 100_000
 HEAD_ROWS = 300
 _COLUMNS_TO_LOOK_AT = 100
-_ROWS_THAT_PROVE_DATA, _MOST_FOOTER_ROWS = 3, 30
-_VALUES = (Cell.NUMBER, Cell.TIME)
-_SUMMARY = re.compile(
-    r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|min(imum)?|max(imum)?"
-    r"|st(an)?d(ard)?\.? ?(dev(iation)?)?|stdev|count|rows?)\W*"
-)
+_ROWS_THAT_PROVE_DATA = 3
 
 
 class Layout(NamedTuple):
@@ -34,45 +26,153 @@ class Layout(NamedTuple):
     header: Sequence[str]  # as it was written
     first_row: int  # of the data
     measured: list[int]  # some of the columns that hold numbers or times
+    numeric: list[int]  # those of them that hold numbers
     notes: list[str]
 
 
-def find_layout(head: Grid, header: int | Literal["none"] | None, known: Collection[str], place: str) -> Layout:
-    """`header` counts rows from 1. `known` are names that the header is expected to have."""
-    kinds = [[kind_of(cell) for cell in row[:_COLUMNS_TO_LOOK_AT]] for row in head]
-    filled = [index for index, row in enumerate(head) if any(map(str.strip, row))]
-    if not filled:
-        raise InputError(f"{place} is empty.")
-    body = [index for index in filled if any(kind in _VALUES for kind in kinds[index])] or filled
-    body = body[len(body) // 2 :] if len(body) > 2 * _MOST_FOOTER_ROWS else body
-    width = max(statistics.multimode(len(head[index]) for index in body))
-    check_width(width, place)
-    measured = _measured_columns([kinds[index] for index in body], width)
-    counts = {index: Counter(kinds[index][k] for k in measured if k < len(kinds[index])) for index in filled}
-    if isinstance(header, int) and header > len(head):
-        raise InputError(f"--header {header} is below the end of {place}, or below its row {HEAD_ROWS}.")
-    row = None if header == "none" else header - 1 if header else _header_row(head, counts, len(measured), known)
+def find_layout(rows: Grid, wishes: Wishes, place: str, is_spaced: bool = False) -> Layout:
+    """`rows` are the first of a file. In a file that `is_spaced`, any title falls apart into cells."""
+    head = _Head(rows, wishes, place, is_spaced)
+    header = head.header_row()
+    first = head.first_data_row(header)
+    skipped = [str(index + 1) for index in head.filled if index < first and index != header]
+    notes = [f"Skipped as titles or units: row {', '.join(skipped)}."] if skipped else []
+    if header is None:
+        notes.append("No header, so the columns are x1, x2, ...")
+        return Layout(numbered(head.width), [], [], first, head.measured, head.numeric, notes)
+    cells = head.names_in(header)
+    names, unnamed, renamed = unique_names(cells + [""] * (head.width - len(cells)))
+    return Layout(names, unnamed, rows[header], first, head.measured, head.numeric, notes + renamed)
 
-    def is_above_the_data(index: int) -> bool:
-        """Units have words, or a dash, where the data have numbers. A title is short as well."""
-        count, is_short = counts[index], len(head[index]) < width - 1
-        return (count[Cell.WORD] > count[Cell.NUMBER] and not count[Cell.TIME]) or (is_short and row is None)
 
-    below = [index for index in filled if row is None or index > row]
-    first = next((index for index in below if not is_above_the_data(index)), len(head))
-    skipped = [index + 1 for index in filled if index < first and index != row]
-    notes = [f"Skipped as titles or units: row {', '.join(map(str, skipped))}."] * bool(skipped)
-    if row is None:
-        return Layout(numbered(width), [], [], first, measured, [*notes, "No header, so the columns are x1, x2, ..."])
-    cells = [head[row][0].removeprefix("# "), *head[row][1:]] if head[row] else []  # as NumPy writes a header
-    if len(cells) == width + 1 and cells[0] == "#":
-        del cells[0]
-    if len(cells) == width - 1 and any(head[index][-1].strip() for index in body):
-        cells.insert(0, "")  # as R writes row labels
-    while len(cells) > width and not cells[-1].strip():
-        cells.pop()
-    names, unnamed, renamed = unique_names(cells + [""] * (width - len(cells)))
-    return Layout(names, unnamed, head[row], first, measured, notes + renamed)
+class _Head:
+    """The first rows, and the kind of each of their cells."""
+
+    def __init__(self, rows: Grid, wishes: Wishes, place: str, is_spaced: bool) -> None:
+        self._rows, self._wishes, self._place, self._is_spaced = rows, wishes, place, is_spaced
+        self._kinds = [[kind_of(cell) for cell in row[:_COLUMNS_TO_LOOK_AT]] for row in rows]
+        self.filled = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
+        if not self.filled:
+            raise InputError(f"{place} is empty.")
+        body = [index for index in self.filled if any(kind in VALUES for kind in self._kinds[index])] or self.filled
+        self._body = body[len(body) // 2 :] if len(body) > 2 * MOST_FOOTER_ROWS else body
+        self.width = max(statistics.multimode(len(rows[index]) for index in self._body))
+        check_width(self.width, place)
+        self._columns = [
+            Counter(self._kinds[index][place] for index in self._body if place < len(rows[index]))
+            for place in range(min(self.width, _COLUMNS_TO_LOOK_AT))
+        ]
+        self.measured = [k for k, count in enumerate(self._columns) if _values_in(count) > count[Cell.WORD]]
+        self.numeric = [k for k in self.measured if 2 * self._columns[k][Cell.TIME] < _values_in(self._columns[k])]
+        self._counts = {index: Counter(self._measured_kinds(index)) for index in self.filled}
+
+    def header_row(self) -> int | None:
+        """What the user says, or else what the file shows, or else what a model remembers."""
+        if given := self._wishes.reading.header:
+            if given != "none" and given > len(self._rows):
+                raise InputError(f"--header {given} is below the end of {self._place}, or below its row {HEAD_ROWS}.")
+            return _index_of(given)
+        found, remembered = self._likeliest_header(), self._wishes.memory.reading.header
+        if not remembered or (remembered != "none" and remembered > len(self._rows)):
+            return found
+        return max(found, _index_of(remembered), key=self._known_names)
+
+    def first_data_row(self, header: int | None) -> int:
+        above = -1 if header is None else header
+        for index in self.filled:
+            if index > above:
+                is_a_title = header is None and len(self._rows[index]) != self.width and self._counts[index][Cell.WORD]
+                if not (is_a_title or self._is_above_the_data(index, header is not None)):
+                    return index if header is None else above + 1
+                above = index
+        return len(self._rows)
+
+    def names_in(self, index: int) -> list[str]:
+        cells = [*self._rows[index]]
+        if cells:
+            cells[0] = cells[0].removeprefix("# ")  # as NumPy writes a header
+        if len(cells) == self.width + 1 and cells[0] == "#":
+            del cells[0]
+        if len(cells) == self.width - 1 and self._has_row_labels():
+            cells.insert(0, "")  # as R writes a header
+        while len(cells) > self.width and not cells[-1].strip():
+            cells.pop()
+        return cells
+
+    def _measured_kinds(self, index: int) -> list[Cell]:
+        """400 nm is a name, unless its column is full of such cells."""
+        kinds = {place: self._kinds[index][place] for place in self.measured if place < len(self._kinds[index])}
+        return [
+            Cell.WORD if kind is Cell.QUANTITY and self._columns[place].most_common(1)[0][0] is not kind else kind
+            for place, kind in kinds.items()
+        ]
+
+    def _known_names(self, index: int | None) -> int:
+        return self._wishes.names_found_in(numbered(self.width) if index is None else self.names_in(index))
+
+    def _has_row_labels(self) -> bool:
+        rows = [self._rows[index] for index in self._body if len(self._rows[index]) == self.width]
+        labels = [row[0].strip() for row in rows]
+        are_labels = all(label.isdecimal() or kind_of(label) is not Cell.NUMBER for label in labels)
+        return are_labels and len(set(labels)) == len(labels) and any(row[-1].strip() for row in rows)
+
+    def _likeliest_header(self) -> int | None:
+        """Of the rows above the data, the one with a known name, or else with the most different words."""
+        filled, measured = self.filled, len(self.measured)
+        is_data = [2 * count[Cell.WORD] < measured < 4 * _values_in(count) for count in self._counts.values()]
+        start = next((k for k in range(len(filled)) if all(is_data[k : k + _ROWS_THAT_PROVE_DATA])), len(filled))
+        first = filled[min(start, len(filled) - 1)]
+
+        def is_wide(index: int) -> bool:
+            cells = sum(bool(cell.strip()) for cell in self._rows[index])
+            return 2 * cells > min(len(self._rows[first]), measured + 1) or len(self._rows[index]) == self.width == 1
+
+        def merit(index: int) -> tuple[bool, int]:
+            cells = sorted({tidy(cell).casefold() for cell in self._rows[index]} - {""})
+            words = sum(kind_of(cell) is not Cell.NUMBER for cell in cells[-_COLUMNS_TO_LOOK_AT:])
+            return self._known_names(index) > 0, words
+
+        worded = (index for index in filled[:start] if self._counts[index][Cell.WORD] or not measured)
+        if named := [index for index in worded if is_wide(index) and self._may_name_the_columns(index)]:
+            return max(named, key=merit)
+        # Names may be numbers, such as wavelengths, or those that pandas gives to the columns of an array.
+        cells = [tidy(cell) for cell in self._rows[first]]
+        is_counting = len(cells) > 2 and cells[1:] in ([*map(str, range(k, len(cells) + k - 1))] for k in (0, 1))
+        has_names = self._counts[first][Cell.WORD] and self._may_name_the_columns(first)
+        return first if has_names or is_counting or self._known_names(first) else None
+
+    def _may_name_the_columns(self, index: int) -> bool:
+        return not self._is_spaced or len(self.names_in(index)) == self.width or self._known_names(index) > 0
+
+    def _is_above_the_data(self, index: int, has_a_header: bool) -> bool:
+        """A row of units or descriptions. A first row of readings that failed also has words, and must stay."""
+        row, count = self._rows[index], self._counts[index]
+        if not has_a_header:
+            return len(row) < self.width - 1 or (count[Cell.WORD] > _values_in(count) and not count[Cell.TIME])
+        if count[Cell.TIME] or _values_in(count) >= max(count[Cell.WORD], 1):
+            return False
+        cells = {place: row[place].strip() for place in self.measured if place < len(row)}
+        words = {place: cell for place, cell in cells.items() if kind_of(cell) in (Cell.WORD, Cell.QUANTITY)}
+        if not words:  # dashes are units where the row lacks the time or label that all others have
+            return any(cell.startswith("-") for cell in cells.values()) and self._lacks_a_key(row)
+        below = [self._rows[other] for other in self._body if other > index]
+        if any(other[place : place + 1] == [word] for other in below for place, word in words.items()):
+            return False
+        has_units = any(map(is_a_unit, words.values()))
+        describes_all = len(set(words.values())) == len(self.measured) > 1
+        return has_units or describes_all or self._lacks_a_key(row) or len(row) < self.width
+
+    def _lacks_a_key(self, row: Sequence[str]) -> bool:
+        keys = [k for k, count in enumerate(self._columns) if k not in self.numeric and not count[Cell.EMPTY]]
+        return any(not row[place].strip(" -") for place in keys if place < len(row))
+
+
+def _values_in(count: Counter[Cell]) -> int:
+    return sum(count[kind] for kind in VALUES)
+
+
+def _index_of(header: int | Literal["none"]) -> int | None:
+    return None if header == "none" else header - 1
 
 
 def check_width(columns: int, place: str) -> None:
@@ -106,59 +206,3 @@ def unique_names(cells: Sequence[str]) -> tuple[list[str], list[str], list[str]]
         uses[written] = max(uses[written], 1)
         names.append(name)
     return names, unnamed, notes[:5]
-
-
-def footer_rows(block: pa.Table, measured: list[int], mark: Mark | None, is_whole: bool) -> int:
-    """How many of the last rows are remarks or summaries. `is_whole` if the block is all of the table."""
-    columns = block.columns[:_COLUMNS_TO_LOOK_AT]
-    for count in range(min(_MOST_FOOTER_ROWS, block.num_rows - 1)):
-        row = block.num_rows - 1 - count
-        cells = ["" if (cell := column[row].as_py()) is None else str(cell) for column in columns]
-        strangers = [
-            cell.strip()
-            for cell, column in zip(cells, columns, strict=True)
-            if kind_of(cell) is Cell.WORD and not pc.any(pc.equal(column[:row].cast(pa.string()), cell)).as_py()
-        ]
-        has_values = any(kind_of(cells[index]) in _VALUES for index in measured)
-        is_remark = measured and strangers and (not has_values or any(map(_SUMMARY.fullmatch, strangers)))
-        if not (is_remark or (is_whole and _adds_up([columns[index][: row + 1] for index in measured[:4]], mark))):
-            return count
-    return 0
-
-
-def _adds_up(columns: list[pa.ChunkedArray], mark: Mark | None) -> bool:
-    """Whether the last row holds the sums of the others."""
-    sums = []
-    for values in (to_numbers([column], mark).values for column in columns):
-        if len(values) > 5 and np.isfinite(values[-1]) and abs(values[-1]) > np.nanmax(np.abs(values[:-1]), initial=0):
-            sums.append(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0))
-    return sum(sums) >= 2
-
-
-def _measured_columns(body: list[list[Cell]], width: int) -> list[int]:
-    counts = (Counter(row[k] for row in body if k < len(row)) for k in range(min(width, _COLUMNS_TO_LOOK_AT)))
-    return [k for k, count in enumerate(counts) if count[Cell.NUMBER] + count[Cell.TIME] > count[Cell.WORD]]
-
-
-def _header_row(head: Grid, counts: dict[int, Counter[Cell]], measured: int, known: Collection[str]) -> int | None:
-    """Of the rows above the data, the one with a known name, or else with the most different words."""
-    rows, wanted = list(counts), {name.casefold() for name in known}
-    is_data = [2 * count[Cell.WORD] < measured < 4 * sum(map(count.__getitem__, _VALUES)) for count in counts.values()]
-    start = next((k for k in range(len(rows)) if all(is_data[k : k + _ROWS_THAT_PROVE_DATA])), len(rows))
-
-    def merit(index: int) -> tuple[bool, bool, int]:
-        cells = {tidy(cell).casefold() for cell in head[index]} - {""}
-        is_wide = 2 * sum(bool(cell.strip()) for cell in head[index]) > min(
-            len(head[rows[min(start, len(rows) - 1)]]), measured + 1
-        )
-        words = sum(kind_of(cell) is not Cell.NUMBER for cell in sorted(cells)[-_COLUMNS_TO_LOOK_AT:])
-        return is_wide, bool(cells & wanted), words
-
-    named = [index for index in rows[:start] if counts[index][Cell.WORD] or not measured]
-    if named and (merit(best := max(named, key=merit))[0] or len(head[best]) == len(head[rows[-1]]) == 1):
-        return best
-    # Names may be numbers, such as wavelengths, or those that pandas gives to the columns of an array.
-    first = rows[min(start, len(rows) - 1)]
-    cells = [tidy(cell) for cell in head[first]]
-    is_counting = len(cells) > 2 and cells[1:] in ([*map(str, range(k, len(cells) + k - 1))] for k in (0, 1))
-    return first if counts[first][Cell.WORD] or is_counting or wanted & {*map(str.casefold, cells)} else None

@@ -5,21 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rayident.data.checks import refuse_codes
 from rayident.data.conditions import rows_where
 from rayident.data.lab import join_by_time, real_samples
 from rayident.data.labels import Label, read_classes
-from rayident.data.recording import Recording, Wishes
+from rayident.data.recording import Recording
 from rayident.data.sample import Sample
-from rayident.data.survey import check_for_codes
-from rayident.data.table import Table, read_recordings
+from rayident.data.table import Table, Usage, read_recordings
+from rayident.data.time_columns import find_time_columns
 from rayident.data.timeline import describe_period
-from rayident.data.times import DAY
 from rayident.data.weights import read_weights
+from rayident.data.wishes import Memory, Wishes
 from rayident.errors import InputError
-from rayident.reading import Reading
+from rayident.reading import DEFAULT_MAX_GAP, Reading
 from rayident.settings import Settings
-
-_GAP_TO_BRIDGE = 5
 
 log = logging.getLogger(__name__)
 
@@ -30,31 +29,69 @@ class Loaded(NamedTuple):
 
 
 def load_table(
-    data: Any, settings: Settings, has_lags: bool, needs_time: bool = False, remembered: Reading | None = None
+    data: Any, settings: Settings, has_lags: bool, needs_time: bool = False, memory: Memory | None = None
 ) -> Loaded:
-    names = [settings.target] if settings.target else []
-    wishes = Wishes(settings, names, names)
+    """With its target, which may come from a file of lab values."""
+    memory = memory or Memory()
+    target = [settings.target] if settings.target else []
+    wishes = Wishes(settings, [*target, *memory.columns], [*target, *memory.texts], memory)
     recordings = read_recordings(data, wishes)
     own_rows = sum(recording.rows for recording in recordings)
     if isinstance(settings.test, str):
         recordings += read_recordings(settings.test, wishes)
-    reading = without_absent(settings, remembered or Reading(), recordings[0])
-    if has_lags and reading.max_gap is None:
-        reading = reading.of_reading(max_gap=_GAP_TO_BRIDGE)
-    table = timed_table(recordings, reading, has_lags, needs_time or has_lags or bool(settings.target_file))
+    usage = Usage(has_lags, bridges_long_gaps=settings.bridge_long_gaps, memory=memory)
+    table = open_table(recordings, settings, usage, settings.target, needs_time or bool(settings.target_file))
     if settings.target and settings.target_file:
-        lab = read_recordings(settings.target_file, wishes)
-        shares_names = all(map(lab[0].find, table.time_columns))
-        lab_reading = table.reading.of_reading(group=None, max_gap=None)
-        lab_table = timed_table(
-            lab, lab_reading if shares_names else lab_reading.of_reading(time_column=None), False, True
-        )
-        table.target = lab_table.require(settings.target)
-        check_for_codes(lab_table, [table.target])
-        table.put_numbers(table.target, join_by_time(table, lab_table, table.target))
+        _join_lab_values(table, read_recordings(settings.target_file, wishes._replace(names=target)), settings.target)
     elif settings.target:
         table.target = table.require(settings.target)
     return Loaded(table, own_rows)
+
+
+def open_table(
+    recordings: list[Recording], reading: Reading, usage: Usage, target: str | None, needs_time: bool = False
+) -> Table:
+    """With lags, it knows the order of time."""
+    reading = _with_remembered(reading, usage.memory.reading, recordings[0])
+    if usage.has_lags and reading.max_gap is None:
+        reading = reading.of_reading(max_gap=DEFAULT_MAX_GAP)
+    table = Table(recordings, reading, usage)
+    table.target = table.find(target or "")
+    if (usage.has_lags or needs_time) and not reading.time_column:
+        table.set_time_columns(find_time_columns(table))
+    if usage.has_lags and (period := table.timeline.period):
+        step = describe_period(period) if table.has_unit_of_time else f"{period:g}"
+        facts = table.reading.time_column, step, len(table.timeline.starts)
+        log.info("Time: %r, every %s. Stretches without a gap: %d.", *facts)
+    return table
+
+
+def _with_remembered(given: Reading, remembered: Reading, recording: Recording) -> Reading:
+    """A model's codes always hold. Its times and groups hold if the new data have them."""
+
+    def is_there(names: str | None) -> bool:
+        return bool(names and (names == "none" or recording.find(names) or all(map(recording.find, names.split(",")))))
+
+    codes = [text for text in remembered.missing if text.rpartition("=")[2].strip() != "none"]
+    changes: dict[str, Any] = {
+        "missing": (*codes, *given.missing),
+        "time_zone": given.time_zone or remembered.time_zone,
+    }
+    for name in ("time_column", "group"):
+        if not getattr(given, name) and is_there(getattr(remembered, name)):
+            changes[name] = getattr(remembered, name)
+    return given.of_reading(**changes)
+
+
+def _join_lab_values(table: Table, recordings: list[Recording], target: str) -> None:
+    shares_names = all(map(recordings[0].find, table.time_columns))
+    time_column = table.reading.time_column if shares_names else None
+    reading = table.reading.of_reading(group=None, max_gap=None, time_column=time_column)
+    usual_order = Reading.model_construct(date_order=table.date_order.usual)
+    lab = open_table(recordings, reading, Usage(memory=table.usage.memory._replace(reading=usual_order)), target, True)
+    table.target = lab.require(target)
+    refuse_codes(lab, [table.target])
+    table.put_numbers(table.target, join_by_time(table, lab, table.target))
 
 
 def rows_that_count(
@@ -78,36 +115,9 @@ def rows_that_count(
     return Sample(table, np.flatnonzero(counts), values, weights), labels
 
 
-def without_absent(reading: Reading, remembered: Reading, recording: Recording) -> Reading:
-    """New data need not have the times and groups that a model's training data had."""
-    absent = [
-        name
-        for name in ("time_column", "group")
-        if (text := getattr(reading, name)) == getattr(remembered, name) not in (None, "none")
-        and not (recording.find(text) or all(map(recording.find, text.split(","))))
-    ]
-    return reading.of_reading(**dict.fromkeys(absent))
-
-
-def timed_table(recordings: list[Recording], reading: Reading, has_lags: bool, needs_time: bool) -> Table:
-    """Lags in a file whose newest row comes first would otherwise look into the future."""
-    table = Table(recordings, reading, has_lags)
-    if needs_time and not reading.time_column:
-        names = table.columns_of_times()[:2]
-        # Of two, the second only counts if it is the time of day that goes with a date.
-        spans = [np.nanmax(table.numbers(name)) for name in names[: 2 * (len(names) > 1)]]
-        names = names if spans and min(spans) <= DAY < max(spans) else names[:1]
-        table = Table(recordings, reading.of_reading(time_column=",".join(names) or None), has_lags)
-    if has_lags and (period := table.timeline.period):
-        facts = table.reading.time_column, describe_period(period), len(table.timeline.starts)
-        log.info("Time: %r, every %s. Stretches without a gap: %d.", *facts)
-    return table
-
-
 def _measurements(table: Table, target: str, settings: Settings) -> Any:
     if settings.target_file:
         return table.numbers(target)
-    check_for_codes(table, [target])
     values = table.numbers(target)
     if settings.target_samples == "all" or not (real := real_samples(values)):
         return values

@@ -7,20 +7,19 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from rayident.data.layout import Layout, footer_rows, tidy
+from rayident.data.footers import FooterFinder
+from rayident.data.layout import Layout, tidy
 from rayident.data.spelling import Mark
 from rayident.errors import InputError, suggestion
-from rayident.reading import Reading
 
 _SHORT_PART = 1_000
 
 
-class Wishes(NamedTuple):
-    """What a command knows of a table before it is read."""
+class Block(NamedTuple):
+    """Some rows of a text file or a sheet."""
 
-    reading: Reading
-    names: Collection[str] = ()  # that the header should have
-    as_text: Collection[str] | None = ()  # the columns that keep their spelling; None for all
+    cells: pa.Table
+    blank_rows: list[int]  # as in `Recording`
 
 
 @dataclass
@@ -32,11 +31,12 @@ class Recording:
     unnamed: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
     first_row: int = 0  # if this is only a block of the file
+    blank_rows: list[int] = field(default_factory=list)  # for each row without cells, how many others come before it
 
     @classmethod
-    def of(cls, name: str, block: pa.Table, mark: Mark | None, layout: Layout) -> "Recording":
-        columns = {column: [cells] for column, cells in zip(layout.names, block.columns, strict=True)}
-        return cls(name, columns, block.num_rows, mark, layout.unnamed, [*layout.notes])
+    def of(cls, name: str, block: Block, mark: Mark | None, layout: Layout) -> "Recording":
+        columns = {column: [cells] for column, cells in zip(layout.names, block.cells.columns, strict=True)}
+        return cls(name, columns, block.cells.num_rows, mark, layout.unnamed, [*layout.notes], 0, block.blank_rows)
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str | None]:
@@ -60,16 +60,25 @@ class Recording:
         return replace(self, columns={name: parts for name, parts in self.columns.items() if name in kept})
 
 
-def without_footer(name: str, blocks: Iterator[pa.Table], mark: Mark | None, layout: Layout) -> Iterator[Recording]:
-    held, is_first = next(blocks, None), True
+def without_footer(name: str, blocks: Iterator[Block], mark: Mark | None, layout: Layout) -> Iterator[Recording]:
+    """Each block is held back until the next shows that it is not the last."""
+    finder, held = FooterFinder(layout.measured, layout.numeric, mark), next(blocks, None)
+    if held is None:
+        return
     for block in blocks:
-        if block.num_rows:
+        if held.cells.num_rows and block.cells.num_rows:
+            finder.pass_over(held.cells)
             yield Recording.of(name, held, mark, layout)
-            held, is_first = block, False
-    if held is not None:
-        if count := footer_rows(held, layout.measured, mark, is_first):
-            layout.notes.append(f"Skipped as a footer: the last {count} of its rows.")
-        yield Recording.of(name, held[: held.num_rows - count], mark, layout)
+            held = block
+        else:
+            blank_rows = held.blank_rows + [held.cells.num_rows + row for row in block.blank_rows]
+            held = Block(held.cells if held.cells.num_rows else block.cells, blank_rows)
+    footer = finder.find_in_last(held.cells)
+    if footer.rows:
+        layout.notes.append(f"Skipped as a footer: the last {footer.rows} of its rows.")
+        rows = held.cells.num_rows - footer.rows
+        held = Block(held.cells[:rows], [row for row in held.blank_rows if row < rows] + [rows] * footer.doubtful)
+    yield Recording.of(name, held, mark, layout)
 
 
 def joined(blocks: Iterator[Recording]) -> Recording:
@@ -80,5 +89,6 @@ def joined(blocks: Iterator[Recording]) -> Recording:
             if len(own[-1]) < _SHORT_PART and own[-1].type == parts[0].type:  # each part costs a kilobyte
                 parts = [pa.chunked_array([pa.concat_arrays(own.pop().chunks + parts[0].chunks)])]
             own += parts
+        whole.blank_rows += [whole.rows + row for row in block.blank_rows]
         whole.rows, whole.notes = whole.rows + block.rows, block.notes
     return whole

@@ -1,24 +1,26 @@
 """The one reader: from a file, standard input or a frame to blocks of named cells."""
 
+import json
 import logging
 import lzma
 import math
 import os
+import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from rayident.data.layout import Layout, check_width, numbered, unique_names
-from rayident.data.recording import Recording, Wishes, joined
-from rayident.data.spelling import decimal_mark
-from rayident.errors import InputError, listing
+from rayident.data.frames import from_arrow, from_frame
+from rayident.data.layout import check_width
+from rayident.data.recording import Recording, joined
+from rayident.data.wishes import Wishes
+from rayident.errors import InputError, listing, printable_reason
 
 STANDARD_INPUT = "-"
 _LEAST_UNPACKED_BYTES, _MOST_TIMES_PACKED = 200_000_000, 200
@@ -26,6 +28,8 @@ _LEAST_CELLS, _MOST_CELLS_IN_A_BYTE = 100_000_000, 50
 _CELLS_IN_A_BLOCK = 4_000_000
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _PACKED = (*_CODECS, ".xz", ".zip")
+_PARQUET, _ARROW = (".parquet", ".pq"), (".arrow", ".arrows", ".feather", ".ipc")
+_WORKBOOKS, _JSON = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".jsonl", ".ndjson", ".json")
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +46,12 @@ def read_blocks(source: Any, wishes: Wishes, whole: bool = False) -> Iterator[Re
     """At least one, and none without rows."""
     name, rows, notes = _name_of(source), 0, []
     try:
-        for block in _from_file(Path(source), name, wishes, whole) if is_path(source) else _from_frame(source, wishes):
+        for block in _from_file(Path(source), name, wishes, whole) if is_path(source) else [from_frame(source, wishes)]:
             block.first_row, rows, notes = rows, rows + block.rows, block.notes
             if block.rows:
                 yield block
     except (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else _printable(error)
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else printable_reason(error)
         raise InputError(f"Cannot read {name}: {reason}.") from None
     if not rows:
         raise InputError(f"There are no data rows in {name}.")
@@ -59,27 +63,24 @@ def _name_of(source: Any) -> str:
     return "the table" if not is_path(source) else "standard input" if str(source) == STANDARD_INPUT else str(source)
 
 
-def _printable(error: Exception) -> str:
-    return "".join(letter for letter in str(error)[:200] if letter.isprintable()).rstrip(".")
-
-
 def _from_file(path: Path, name: str, wishes: Wishes, whole: bool) -> Iterator[Recording]:
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
+        yield from _from_parquet_folder(path, wishes)
+        return
     size, suffix = 0 if str(path) == STANDARD_INPUT else path.stat().st_size, path.suffix.lower()
     most_bytes = max(_LEAST_UNPACKED_BYTES, _MOST_TIMES_PACKED * size)
-    if suffix in (".parquet", ".pq"):
-        yield from _from_parquet(path, wishes, whole, max(_LEAST_CELLS, _MOST_CELLS_IN_A_BYTE * size))
-    elif suffix in (".arrow", ".feather", ".ipc"):
-        with pa.ipc.open_file(pa.memory_map(str(path))) as file:
-            for index in range(file.num_record_batches):
-                yield _from_arrow(name, pa.table(batch := file.get_batch(index)), wishes)
-                if (most_bytes := most_bytes - batch.nbytes) < 0:
-                    raise InputError(f"{path} unpacks to more than the limit for its size. Save it uncompressed.")
-    elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+    if suffix in _PARQUET:
+        yield from _from_parquet(path, wishes, whole)
+    elif suffix in _ARROW:
+        yield from _from_arrow_file(path, wishes, most_bytes)
+    elif suffix in _WORKBOOKS:
         from rayident.data.workbooks import read_sheet
 
         yield from read_sheet(path, wishes, most_bytes)
+    elif Path(path.stem if suffix in _PACKED else path).suffix.lower() in _JSON:
+        with _opened(path) as stream:
+            content = stream.read(most_bytes) if suffix in _PACKED else stream.read()
+        yield _from_json_lines(name, content, most_bytes, wishes)
     else:
         from rayident.data.text_files import read_text
 
@@ -106,53 +107,78 @@ def _opened(path: Path) -> Any:
     return lzma.open(path) if suffix == ".xz" else path.open("rb")
 
 
-def _from_parquet(path: Path, wishes: Wishes, whole: bool, most_cells: int) -> Iterator[Recording]:
+def _from_parquet(path: Path, wishes: Wishes, whole: bool) -> Iterator[Recording]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path, pre_buffer=False) as file:
-        rows, width = file.metadata.num_rows, len(file.schema_arrow)
-        check_width(width, str(path))
-        if rows * width > most_cells:
-            raise InputError(f"{path} unpacks to {rows * width:,} cells, and the limit for its size is {most_cells:,}.")
+        batch_rows = _rows_in_a_block(path, file.metadata.num_rows, len(file.schema_arrow), path.stat().st_size)
         if whole:  # as one piece for each column, which can be freed without the others
-            yield _from_arrow(str(path), file.read(), wishes)
+            yield from_arrow(str(path), file.read(), wishes)
             return
-        for batch in file.iter_batches(max(_CELLS_IN_A_BLOCK // max(width, 1), 1)):
-            yield _from_arrow(str(path), pa.table(batch), wishes)
+        for batch in file.iter_batches(batch_rows):
+            yield from_arrow(str(path), pa.table(batch), wishes)
 
 
-def _from_frame(frame: Any, wishes: Wishes) -> Iterator[Recording]:
-    if isinstance(frame, np.ndarray) and (frame.dtype.names or frame.ndim == 2):
-        columns = map(frame.__getitem__, frame.dtype.names) if frame.dtype.names else frame.T
-        pairs = [*zip(frame.dtype.names or numbered(frame.shape[1]), columns, strict=True)]
-    elif hasattr(frame, "reset_index"):  # pandas
-        has_times = getattr(frame.index.dtype, "kind", "") == "M"
-        pairs = [*[(frame.index.name or "time", frame.index)] * has_times, *frame.items()]
-    elif isinstance(frame, Mapping):
-        pairs = [*frame.items()]
-    elif hasattr(frame, "__arrow_c_stream__"):
-        yield _from_arrow("the table", pa.table(frame), wishes)
-        return
+def _from_parquet_folder(folder: Path, wishes: Wishes) -> Iterator[Recording]:
+    """One recording, with the files in the order of their names and numbers. Folders such as year=2030 are columns."""
+    import pyarrow.dataset
+
+    visible = (
+        path for path in folder.rglob("*") if not any(part[0] in "._" for part in path.relative_to(folder).parts)
+    )
+    files = sorted((path for path in visible if path.suffix.lower() in _PARQUET and path.is_file()), key=_natural_order)
+    if not files:
+        raise InputError(f"{folder} is a folder without Parquet files. Name a file.")
+    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(folder)}
+    dataset = pyarrow.dataset.dataset([*map(str, files)], **options)
+    schemas = [dataset.schema, *(fragment.physical_schema for fragment in dataset.get_fragments())]
+    dataset = dataset.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+    size = sum(path.stat().st_size for path in files)
+    batch_rows = _rows_in_a_block(folder, dataset.count_rows(), len(dataset.schema), size)
+    for batch in dataset.to_batches(batch_size=batch_rows, batch_readahead=1, fragment_readahead=1):
+        yield from_arrow(str(folder), pa.table(batch), wishes)
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
+def _rows_in_a_block(path: Path, rows: int, width: int, size: int) -> int:
+    """Raises InputError if so many cells are beyond the limit for a file of that size."""
+    check_width(width, str(path))
+    most_cells = max(_LEAST_CELLS, _MOST_CELLS_IN_A_BYTE * size)
+    if rows * width > most_cells:
+        raise InputError(f"{path} unpacks to {rows * width:,} cells, and the limit for its size is {most_cells:,}.")
+    return max(_CELLS_IN_A_BLOCK // max(width, 1), 1)
+
+
+def _from_arrow_file(path: Path, wishes: Wishes, most_bytes: int) -> Iterator[Recording]:
+    source = pa.memory_map(str(path))
+    if source.read_at(6, 0) == b"ARROW1":
+        file = pa.ipc.open_file(source)
+        batches = map(file.get_batch, range(file.num_record_batches))
     else:
-        raise InputError(f"Give a path, a data frame, a 2-D array or a dict of columns, not {type(frame).__name__}.")
-    table = pa.table([_to_array(name, cells) for name, cells in pairs], [str(name) for name, _ in pairs])
-    yield _from_arrow("the table", table, wishes)
+        batches = pa.ipc.open_stream(source)
+    for batch in batches:
+        most_bytes -= batch.nbytes
+        if most_bytes < 0:
+            raise InputError(f"{path} unpacks to more than the limit for its size. Save it uncompressed.")
+        yield from_arrow(str(path), pa.table(batch), wishes)
 
 
-def _to_array(name: Any, cells: Any) -> Any:
-    if isinstance(cells, pa.Array | pa.ChunkedArray):
-        return cells
+def _from_json_lines(name: str, content: bytes, most_bytes: int, wishes: Wishes) -> Recording:
+    """An object on each line, or a list of objects. Arrow's own reader refuses a word in a column of numbers."""
+    if len(content) >= most_bytes:
+        raise InputError(f"{name} unpacks to more than the limit for its size. Unpack it first.")
     try:
-        return pa.array(cells)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # numbers and words in one column
-        return pa.array([None if cell is None else str(cell) for cell in cells])
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot read the column {name!r} of the table: {_printable(error)}.") from None
-
-
-def _from_arrow(name: str, table: pa.Table, wishes: Wishes) -> Recording:
-    check_width(table.num_columns, name)
-    names, unnamed, notes = unique_names(table.column_names)
-    texts = (cells for cells in table.columns if cells.type in (pa.string(), pa.large_string(), pa.string_view()))
-    mark = decimal_mark(cell for cells in texts for cell in cells[:50].to_pylist() if cell) or wishes.reading.decimal
-    return Recording.of(name, table, mark, Layout(names, unnamed, [], 0, [], notes))
+        text = content.decode("utf-8-sig").strip()
+        rows = (
+            json.loads(text)
+            if text.startswith("[")
+            else [json.loads(line) for line in text.split("\n") if line.strip()]
+        )
+        names = dict.fromkeys(key for row in rows for key in row.keys())  # noqa: SIM118
+    except (ValueError, AttributeError, RecursionError):
+        raise InputError(f"Cannot read {name}: each of its lines must be one JSON object.") from None
+    _rows_in_a_block(Path(name), len(rows), len(names), len(content))
+    return from_frame({key: [row.get(key) for row in rows] for key in names}, wishes, name)

@@ -1,10 +1,10 @@
-"""How numbers, times and missing readings are written in a cell. Python and Arrow both read these patterns."""
+"""How numbers, units, times and missing readings are written in a cell. Python and Arrow both read these patterns."""
 
 import re
 import statistics
 import unicodedata
 from collections.abc import Iterable
-from enum import Enum
+from enum import Enum, auto
 from typing import Literal
 
 Mark = Literal[".", ","]
@@ -13,19 +13,34 @@ MARKERS = (
     *("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "-", "--", "---", "?", "."),
     *("#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#WERT!"),
 )
-STATUSES = ("bad", "bad input", "no data", "i/o timeout", "comm fail", "missing", "error", "err", "none", "n.a.")
+STATUSES = (
+    *("bad", "bad input", "no data", "i/o timeout", "comm fail", "offline", "missing", "error", "err", "none"),
+    *("n.a.", "n.d."),
+)
 TRUTHS = {"true": "1", "false": "0"}
 GROUPING = {".": "[, ']", ",": "[. ']"}
 MINUS_SIGNS = "[\u2212\u2013]"
 NEGATIVES = (r"^\((.+)\)$", r"^([^-]+)-$")  # as accountants write them
+LIMIT = r"(?i)^(([<>≤≥]=? ?([-+.,]*\d|lo[dq]|m?dl))|(nd|bdl|lo[dq])$)"  # a lab's value beyond what it can measure
 
-CLOCK = (
-    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?P<zone>Z|UTC|[+-]\d\d:?\d\d|[+-]\d\d)?"
+_CURRENCY = "[$€£¥₹]"
+_SYMBOL = r"[%‰°℃][^\s\d]?|[µμumckMG]?(?:g|m|s|l|L|V|W|Wh|J|N|Pa|Hz|bar|mol|Ω)|mA|K|h|min|rpm|ppm|ppb|psi|ft|lbs?|dB"
+_UNIT = rf"(?:{_SYMBOL})[23²³]?(?:/\S+)?"
+_QUANTITIES = (
+    re.compile(rf"(?P<sign>[-+(]?)(?P<unit>{_CURRENCY}|[A-Z]{{3}}(?= )) ?(?P<number>[-+]?[\d.,][\d., ']*\)?)"),
+    re.compile(rf"(?P<sign>)(?P<number>[-+\u2212]?[\d.,][\d., ']*?) ?(?P<unit>{_CURRENCY}|{_UNIT}|(?<= )[^\W\d]\S*)"),
 )
-DATE = r"(?P<first>\d{4}|\d\d?)(?P<joint>[-/. ])(?P<middle>\d\d?|[A-Za-z]{3,9})[-/. ](?P<last>\d{4}|\d\d?)"
-MOMENT = rf"^{DATE}(?:(?:T|,? +){CLOCK})?$"
-TIME_OF_DAY = rf"^{CLOCK}$"
+_UNIT_ALONE = re.compile(rf"{_UNIT}|{_CURRENCY}|[\[(].*[\])]|\S*[/^°%²³]\S*|deg ?[CF]?|[ACFt]|sec")
+
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_PART_OF_A_TIME = rf"(?i:[\d .,:/+-]|{MONTH}|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}|days?|[ap]m|[nr]d|st|th?|z)"
+# A time has nothing but such parts and a zone, and among them a clock or a date.
+ONLY_PARTS_OF_A_TIME = rf"^{_PART_OF_A_TIME}+(?:[A-Z]{{2,5}}[\d :+-]*)?(?:\(.*\))?$"
+CLOCK_OR_DATE = (
+    r"\d:\d\d(?:\D|$)|\d{8}[T ]\d{4}|^\d{4}-[01]\d$|(?:^|\D)(?:\d{4}|\d\d?)[-/. ] ?\d\d?[-/. ] ?(?:\d{4}|\d\d?)(?:\D|$)"
+    rf"|(?i:{MONTH}.*\d{{4}}|\d.*{MONTH}.*\d)"
+)
+_LONGEST_TIME = 70
 
 
 def number_pattern(mark: Mark) -> str:
@@ -34,32 +49,57 @@ def number_pattern(mark: Mark) -> str:
 
 
 class Cell(Enum):
-    EMPTY, MARKER, NUMBER, TIME, WORD = range(5)
+    EMPTY = auto()
+    MARKER = auto()  # of a missing reading
+    NUMBER = auto()
+    QUANTITY = auto()  # a number with its unit
+    TIME = auto()
+    WORD = auto()
 
+
+VALUES = (Cell.NUMBER, Cell.QUANTITY, Cell.TIME)
 
 _NUMBERS: dict[Mark, re.Pattern[str]] = {".": re.compile(number_pattern(".")), ",": re.compile(number_pattern(","))}
-_TIMES = re.compile(MOMENT), re.compile(TIME_OF_DAY)
 _MISSING = {word.casefold() for word in MARKERS + STATUSES}
 
 
 def kind_of(cell: str) -> Cell:
-    if not (text := cell.strip()):
+    text = cell.strip()
+    if not text:
         return Cell.EMPTY
     if text.casefold() in _MISSING:
         return Cell.MARKER
-    if _marks_of(text) or text.casefold() in TRUTHS:
+    if _marks_of(text) or text.casefold() in TRUTHS or re.match(LIMIT, text):
         return Cell.NUMBER
-    return Cell.TIME if any(pattern.match(text) for pattern in _TIMES) else Cell.WORD
+    if len(text) <= _LONGEST_TIME and re.search(CLOCK_OR_DATE, text) and re.match(ONLY_PARTS_OF_A_TIME, text):
+        return Cell.TIME
+    return Cell.QUANTITY if split_unit(text)[1] else Cell.WORD
+
+
+def split_unit(cell: str) -> tuple[str, str]:
+    """The number and its unit or currency. Any other cell comes back as it is, with no unit."""
+    text = unicodedata.normalize("NFC", cell).replace("\u00a0", " ").replace("\u202f", " ").strip()
+    for pattern in _QUANTITIES if len(text) <= _LONGEST_TIME else ():
+        if (match := pattern.fullmatch(text)) and _marks_of(number := match["sign"] + match["number"]):
+            return number, match["unit"]
+    return cell, ""
+
+
+def is_a_unit(cell: str) -> bool:
+    return bool(_UNIT_ALONE.fullmatch(cell.strip()[:_LONGEST_TIME]))
 
 
 def decimal_mark(cells: Iterable[str]) -> Mark | None:
     """The one that most cells need. None if all read either way, as 12 and 1,234 do."""
-    votes = [marks[0] for cell in cells if len(marks := _marks_of(cell)) == 1]
+    fitting = (_marks_of(cell) or _marks_of(split_unit(cell)[0]) for cell in cells)
+    votes = [marks[0] for marks in fitting if len(marks) == 1]
     return statistics.mode(votes) if votes else None
 
 
-def is_ambiguous(cell: str) -> bool:
-    return len(_marks_of(cell)) == 2 and any(mark in cell for mark in _NUMBERS)
+def ambiguous_sign(cell: str) -> str | None:
+    """The point or comma of a number such as 1,234, which may mark decimals or thousands."""
+    number = split_unit(cell)[0]
+    return next((mark for mark in _NUMBERS if mark in number and len(_marks_of(number)) == 2), None)
 
 
 def _marks_of(cell: str) -> list[Mark]:

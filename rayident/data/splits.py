@@ -1,52 +1,68 @@
-"""Which rows train, which choose the model, and which only report. Nothing here looks at the inputs."""
+"""Which rows train, which choose the model, and which only report."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rayident.data.sample import Rows
 
-Classes = NDArray[np.intp] | None  # of all rows of the table
 
+@dataclass(frozen=True)
+class Splitter:
+    """Takes shares of sorted rows. Each class gets its share, and copies of a row go where it goes."""
 
-def last_share(rows: Rows, share: float) -> Rows:
-    return rows[len(rows) - _count(len(rows), share) :]
+    classes: NDArray[np.intp] | None = None  # of all rows of the table
+    originals: Rows | None = None  # likewise, as `find_originals` gives them
+    history: int = 0  # the earlier rows that the lags of a row read
 
+    def last(self, rows: Rows, share: float) -> Rows:
+        count = _count(len(rows), share)
+        if self.originals is None:
+            return rows[len(rows) - count :]
+        originals = self.originals[rows]
+        return rows[originals >= np.sort(originals)[-count]]
 
-def random_share(rng: np.random.Generator, rows: Rows, share: float, classes: Classes) -> Rows:
-    """That share of every class, and at least one row of each."""
-    drawn = [rng.choice(group, _count(len(group), share), replace=False) for group in _by_class(rows, classes)]
-    return np.sort(np.concatenate(drawn))
+    def random(self, rng: np.random.Generator, rows: Rows, share: float) -> Rows:
+        """At least one row of each class."""
 
+        def draw(group: Rows) -> Rows:
+            return rng.choice(group, _count(len(group), share), replace=False)
 
-def block_share(rng: np.random.Generator, rows: Rows, share: float, classes: Classes, history: int) -> Rows:
-    """That share of every class, in blocks spread over the table. Single rows would have twins among the rest.
+        return self._take(rows, draw, self.classes)
 
-    With lags, the rows after each block are lost, so there are fewer blocks and they take the classes as they come.
-    """
-    blocks, density = [], len(rows) / (rows[-1] - rows[0] + 1)
-    for group in _by_class(rows, None if history else classes):
-        count = _count(len(group), share)
-        segments = max(min(math.isqrt(count), int(count // (4 * history * density + 1))), 1)
-        for segment, block in zip(
-            np.array_split(group, segments), np.array_split(group[:count], segments), strict=True
-        ):
-            start = rng.integers(len(segment) - len(block) + 1)
-            blocks.append(segment[start : start + len(block)])
-    return np.sort(np.concatenate(blocks))
+    def blocks(self, rng: np.random.Generator, rows: Rows, share: float) -> Rows:
+        """In blocks spread over the table, since single rows would have near twins among the rest.
 
+        With lags, the rows after each block are lost, so there are fewer blocks and they take the classes as they come.
+        """
+        density = len(rows) / (rows[-1] - rows[0] + 1)
 
-def without(rows: Rows, taken: Rows, history: int) -> Rows:
-    """The rows that are not taken, and whose lags reach none that is."""
-    if not len(taken):
-        return rows
-    return rows[np.searchsorted(taken, rows - history) == np.searchsorted(taken, rows, side="right")]
+        def draw(group: Rows) -> Rows:
+            count = _count(len(group), share)
+            parts = max(min(math.isqrt(count), int(count // (4 * self.history * density + 1))), 1)
+            lengths, blocks = map(len, np.array_split(group[:count], parts)), []
+            for segment, length in zip(np.array_split(group, parts), lengths, strict=True):
+                start = rng.integers(len(segment) - length + 1)
+                blocks.append(segment[start : start + length])
+            return np.concatenate(blocks)
+
+        return self._take(rows, draw, None if self.history else self.classes)
+
+    def without(self, rows: Rows, taken: Rows) -> Rows:
+        """The rows that are not taken, and whose lags reach none that is."""
+        if not len(taken):
+            return rows
+        return rows[np.searchsorted(taken, rows - self.history) == np.searchsorted(taken, rows, side="right")]
+
+    def _take(self, rows: Rows, draw: Callable[[Rows], Rows], classes: NDArray[np.intp] | None) -> Rows:
+        units = rows if self.originals is None else np.unique(self.originals[rows])
+        groups = [units] if classes is None else [units[classes[units] == k] for k in np.unique(classes[units])]
+        drawn = np.sort(np.concatenate([draw(group) for group in groups]))
+        return drawn if self.originals is None else rows[np.isin(self.originals[rows], drawn)]
 
 
 def _count(rows: int, share: float) -> int:
     return max(round(share * rows), 1)
-
-
-def _by_class(rows: Rows, classes: Classes) -> list[Rows]:
-    return [rows] if classes is None else [rows[classes[rows] == index] for index in np.unique(classes[rows])]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rayident.data.names import match_columns, named_exactly
-from rayident.data.suspects import bookkeeping, code_for_missing
+from rayident.data.suspects import bookkeeping
 from rayident.data.table import Table
 from rayident.data.timeline import Rows
 from rayident.errors import InputError
@@ -40,26 +40,10 @@ def survey(
     return verdicts
 
 
-def suspected_code(table: Table, name: str) -> float | None:
-    if "none" in table.markers_of(name) or table.column(name).kind != "number":
-        return None
-    return code_for_missing(table.numbers(name))
-
-
-def check_for_codes(table: Table, names: list[str]) -> None:
-    for name in names:
-        if (code := suspected_code(table, name)) is not None:
-            raise InputError(
-                f"The column {name!r} has {code:.12g} in {np.count_nonzero(table.numbers(name) == code):,} rows, far "
-                f"outside its other values. If that marks a missing reading, give --missing {code:.12g}. If it was "
-                "measured, give --missing none. Either can be limited to one column, as NAME=VALUE."
-            )
-
-
 def _verdict(table: Table, name: str, rows: Rows, is_asked: bool) -> Verdict:
     kind = table.column(name).kind
     if not is_asked:
-        if name in table.time_columns or kind == "time":
+        if name in table.time_columns or (kind == "time" and not table.column(name).holds_durations):
             return Verdict("a timestamp")
         if name == table.find(table.reading.group or ""):
             return Verdict("the group")
@@ -69,11 +53,13 @@ def _verdict(table: Table, name: str, rows: Rows, is_asked: bool) -> Verdict:
         return Verdict("mostly empty" if len(present) else "empty")
     if present.min() == present.max():
         return Verdict("constant")
-    if not is_asked and name in table.recordings[0].unnamed:
-        return Verdict("without a name")
     if kind == "text":
         return _verdict_on_text(table, name, np.bincount(present.astype(int)), is_asked)
-    return Verdict(None if is_asked else bookkeeping(name, table.numbers(name)[: table.recordings[0].rows]))
+    if is_asked:
+        return Verdict()
+    first = table.recordings[0]
+    is_an_index = name == table.names[0] and name in first.unnamed  # as pandas and R write theirs
+    return Verdict(bookkeeping(name, table.numbers(name)[: first.rows], is_an_index))
 
 
 def _verdict_on_text(table: Table, name: str, counts: Rows, is_asked: bool) -> Verdict:

@@ -13,16 +13,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rayident.data.columns import Column
-from rayident.data.recording import Recording, Wishes
+from rayident.data.recording import Recording
 from rayident.data.sources import read_recording
-from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline
+from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline, plan_untimed
+from rayident.data.times import DateOrder, Moments
+from rayident.data.wishes import Memory, Wishes
 from rayident.errors import InputError
 from rayident.expression.tree import Variable, as_signal
 from rayident.moments import to_seconds
 from rayident.reading import Reading
 
 _CELLS_FOR_RELEASING_MEMORY = 4_000_000
-_COLUMNS_THAT_MAY_HOLD_THE_TIME = 200
 
 
 class Levels(NamedTuple):
@@ -30,19 +31,32 @@ class Levels(NamedTuple):
     codes: NDArray[np.float64]  # each row's index into them, or NaN
 
 
+class Usage(NamedTuple):
+    """What a table is read for."""
+
+    has_lags: bool = False  # then its rows must be evenly spaced
+    refuses_infinity: bool = True  # or else it is a missing reading
+    bridges_long_gaps: bool = True  # as in `Settings`
+    memory: Memory = Memory()
+
+
 class Table:
-    def __init__(self, recordings: Sequence[Recording], reading: Reading | None = None, has_lags: bool = False) -> None:
-        self.recordings, self.reading, self._has_lags = recordings, reading or Reading(), has_lags
+    def __init__(
+        self, recordings: Sequence[Recording], reading: Reading | None = None, usage: Usage | None = None
+    ) -> None:
+        self.recordings, self.reading, self.usage = recordings, reading or Reading(), usage or Usage()
+        self.date_order = DateOrder(self.reading.date_order, self.usage.memory.reading.date_order)
         self._firsts = [0, *itertools.accumulate(recording.rows for recording in recordings)]
         self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
         self.target: str | None = None  # its gaps are never bridged
+        self.has_unit_of_time = True  # plain numbers only count seconds if the user has named their column
         self.bridged_cells: Counter[str] = Counter()
         # Not a method, or its columns would keep the table in a cycle, and its memory until Python next collects.
         self._place_as_read = functools.partial(_place_in, recordings, self._firsts)
         self._columns: dict[str, Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
         self._levels: dict[str, Levels] = {}
-        self._markers = [*map(self._marker, self.reading.missing)]
+        self._moments: dict[str, Moments] = {}
 
     @classmethod
     def read(cls, data: Any, as_text: Collection[str] = ()) -> "Table":
@@ -57,21 +71,28 @@ class Table:
 
     def column(self, name: str) -> Column:
         if (name := self.recordings[0].require(name)) not in self._columns:
-            self._columns[name] = Column(name, self.recordings, self.markers_of(name), self._place_as_read)
+            markers = self.reading.markers_of(name)
+            known_texts = self.usage.memory.texts.get(name.casefold())
+            self._columns[name] = Column(name, self.recordings, markers, known_texts, self._place_as_read)
         return self._columns[name]
 
-    def markers_of(self, name: str) -> list[str]:
-        return [value for column, value in self._markers if column in (None, name)]
+    def moments(self, name: str) -> Moments:
+        """Of a column of times, in the order in which its rows were read."""
+        if name not in self._moments:
+            own = self._moments[name] = self.column(name).moments(self.date_order)
+            self.date_order = self.date_order._replace(usual=own.date_order or self.date_order.usual)
+        return self._moments[name]
+
+    def set_time_columns(self, names: Sequence[str]) -> None:
+        """Before any of its values are asked for."""
+        self.reading = self.reading.of_reading(time_column=",".join(names) or None)
+        self.has_unit_of_time = all(self.column(name).kind == "time" or self.moments(name).is_dated for name in names)
 
     def place(self, row: int) -> str:
         """For messages."""
         return self._place_as_read(row if (order := self.timeline.order) is None else int(order[row]))
 
-    def columns_of_times(self) -> list[str]:
-        """By their cells, where `time_columns` goes by the settings."""
-        return [name for name in self.names[:_COLUMNS_THAT_MAY_HOLD_THE_TIME] if self.column(name).kind == "time"]
-
-    @functools.cached_property
+    @property
     def time_columns(self) -> list[str]:
         text = self.reading.time_column
         if not text or (text == "none" and not self.find(text)):
@@ -80,18 +101,17 @@ class Table:
 
     @functools.cached_property
     def timeline(self) -> Timeline:
+        after_blank_rows = [row for row in self.blank_rows() if row < self.rows] if self.usage.has_lags else []
         if not (self.time_columns or self.reading.group):
-            return Timeline(None, np.array(self._firsts[:-1]))
+            return Timeline(None, np.unique(self._firsts[:-1] + after_blank_rows))
         recordings = [np.arange(start, stop) for start, stop in itertools.pairwise(self._firsts)]
         if self.reading.group:
             codes = _encoded(self.column(self.require(self.reading.group)).texts()).codes
             recordings = [group for rows in recordings for group in _grouped(rows, np.nan_to_num(codes[rows], nan=-1))]
-        seconds = None
-        for name in self.time_columns:
-            own, order = self.column(name).moments(self.reading.date_order)
-            seconds = own if seconds is None else seconds + own
-            self.reading = self.reading.of_reading(date_order=order or self.reading.date_order)
-        return plan_timeline(recordings, seconds, self._has_lags, self._place_as_read)
+        if not self.time_columns:
+            return plan_untimed(recordings, after_blank_rows)
+        moments = functools.reduce(Moments.plus, map(self.moments, self.time_columns))
+        return plan_timeline(recordings, moments, self.usage.has_lags, self._place_as_read)
 
     def in_rows(self, span: int | str, option: str) -> int:
         """A number of rows, from that or from a length of time."""
@@ -99,6 +119,11 @@ class Table:
             return span
         if not (period := self.timeline.period):
             raise InputError(f"{option} has the time {span}, but the rows have no times. Give --time-column.")
+        if not self.has_unit_of_time:
+            raise InputError(
+                f"{option} has the time {span}, but the numbers of {self.reading.time_column!r} could count any unit. "
+                "Give it in rows, or give --time-column if they are seconds."
+            )
         return round(to_seconds(span) / period)
 
     def rows_after(self, history: int) -> Rows:
@@ -107,6 +132,20 @@ class Table:
             return np.arange(self.rows)
         ends = itertools.pairwise([*self.timeline.starts.tolist(), self.rows])
         return np.concatenate([np.arange(start + history, stop) for start, stop in ends])
+
+    def ages(self) -> Rows:
+        """How many rows of its stretch come before each row."""
+        starts = self.timeline.starts
+        return np.arange(self.rows) - np.repeat(starts, np.diff(starts, append=self.rows))
+
+    def blank_rows(self) -> list[int]:
+        """For each row without cells, how many other rows were read before it."""
+        return [
+            first + row for first, own in zip(self._firsts, self.recordings, strict=False) for row in own.blank_rows
+        ]
+
+    def recording_of_each_row(self) -> Rows:
+        return self.in_order(np.repeat(np.arange(len(self.recordings)), np.diff(self._firsts)))
 
     def as_read(self, values: NDArray[Any]) -> NDArray[Any]:
         """From the order of time back to that of the files, along the last axis."""
@@ -120,7 +159,7 @@ class Table:
         if name not in self._numbers:
             column = self.column(name)
             is_time = column.kind == "time"
-            values = column.moments(self.reading.date_order).seconds if is_time else column.numbers()
+            values = self.moments(name).instants if is_time else column.numbers(self.usage.refuses_infinity)
             self._numbers[name] = values = self._bridged(column.name, self.in_order(values))
             if self.timeline.order is None and self.rows * len(self.names) > _CELLS_FOR_RELEASING_MEMORY:
                 column.replace_cells(values)
@@ -188,12 +227,10 @@ class Table:
     def _bridged(self, name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
         if name != self.target and self.reading.max_gap:
             longest = self.in_rows(self.reading.max_gap, "--max-gap")
-            values, self.bridged_cells[name] = bridged(values, self.timeline.starts, longest)
+            values, self.bridged_cells[name] = bridged(
+                values, self.timeline.starts, longest, self.usage.bridges_long_gaps
+            )
         return values
-
-    def _marker(self, text: str) -> tuple[str | None, str]:
-        name, _, value = text.rpartition("=")
-        return (self.find(name) or name if name else None), value.strip()
 
 
 def _place_in(recordings: Sequence[Recording], firsts: list[int], row: int) -> str:

@@ -11,12 +11,18 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rayident.data.layout import HEAD_ROWS, find_layout
-from rayident.data.recording import Recording, Wishes, without_footer
-from rayident.data.spelling import Mark, decimal_mark
-from rayident.data.text_files import to_arrow
+from rayident.data.marks import find_mark
+from rayident.data.recording import Recording, without_footer
+from rayident.data.spelling import Mark
+from rayident.data.text_blocks import to_block
+from rayident.data.wishes import Wishes
 from rayident.errors import InputError, listing, suggestion
 
 MOST_CELLS, MOST_UNPACKED_BYTES = 50_000_000, 2_000_000_000
+_DAY_ZERO, _LEAP_DAY = (
+    datetime.datetime(1899, 12, 31),
+    datetime.datetime(1900, 3, 1),
+)  # Excel believes in 29 February 1900
 
 
 def read_sheet(path: Path, wishes: Wishes, most_bytes: float) -> Iterator[Recording]:
@@ -26,11 +32,36 @@ def read_sheet(path: Path, wishes: Wishes, most_bytes: float) -> Iterator[Record
             cells = _choose_sheet(book, path, wishes).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook: {str(error).rstrip('.')}.") from None
-    typed = (cell for row in cells[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-    mark = decimal_mark(typed) or wishes.reading.decimal or "."
-    rows = [[_as_text(cell, mark) for cell in row] for row in cells]
-    layout = find_layout(rows[:HEAD_ROWS], wishes.reading.header, wishes.names, str(path))
-    return without_footer(str(path), iter([to_arrow(rows[layout.first_row :], layout)]), mark, layout)
+    _restore_elapsed_times(cells)
+    layout = find_layout([[_as_text(cell, ".") for cell in row] for row in cells[:HEAD_ROWS]], wishes, str(path))
+    columns = zip(layout.names, zip(*cells[layout.first_row : HEAD_ROWS], strict=True), strict=False)
+    typed = {name: [cell for cell in column if isinstance(cell, str)] for name, column in columns}
+    mark = find_mark(str(path), typed, wishes)
+    rows = ([_as_text(cell, mark or ".") for cell in row] for row in cells[layout.first_row :])
+    return without_footer(str(path), iter([to_block(rows, layout)]), mark, layout)
+
+
+def _restore_elapsed_times(cells: list[list[Any]]) -> None:
+    """A clock's format shows 25 hours as 1:00 on 1 January 1900. A column that has such a day holds elapsed times."""
+    for place in range(len(cells[0]) if cells else 0):
+        first = next(
+            (row[place] for row in cells[:HEAD_ROWS] if isinstance(row[place], datetime.date | datetime.time)), None
+        )
+        if first is None or (isinstance(first, datetime.date) and first.year > _LEAP_DAY.year):
+            continue
+        years = [row[place].year for row in cells if isinstance(row[place], datetime.date)]
+        if years and (isinstance(first, datetime.time) or max(years) == _LEAP_DAY.year):
+            for row in cells:
+                row[place] = _as_elapsed(row[place])
+
+
+def _as_elapsed(cell: Any) -> Any:
+    if isinstance(cell, datetime.time):
+        return datetime.datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO
+    if not isinstance(cell, datetime.date):
+        return cell
+    moment = cell if isinstance(cell, datetime.datetime) else datetime.datetime.combine(cell, datetime.time())
+    return moment - _DAY_ZERO + datetime.timedelta(days=moment >= _LEAP_DAY)
 
 
 def _check_size(path: Path, most_bytes: float) -> None:
@@ -56,24 +87,27 @@ def _choose_sheet(book: Any, path: Path, wishes: Wishes) -> Any:
     load = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     if len(names) == 1:
         return load(names[0])
+    by_key = {str(number): name for number, name in enumerate(names, 1)} | {name.casefold(): name for name in names}
     if asked:
-        by_key = {str(k): name for k, name in enumerate(names, 1)} | {name.casefold(): name for name in names}
         if asked.casefold() not in by_key:
             raise InputError(f"{path} has no sheet {asked!r}. {suggestion(asked, names)}")
         return load(by_key[asked.casefold()])
     filled = [sheet for sheet in map(load, names) if sheet.height]
-    wanted = {name.casefold() for name in wishes.names}
-    fitting = [
-        sheet
-        for sheet in filled
-        if any(str(cell).strip().casefold() in wanted for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row)
-    ]
-    if len(fitting or filled) > 1:
+    if not filled:
+        return load(names[0])
+    heads = ({str(cell) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row} for sheet in filled)
+    found = [*map(wishes.names_found_in, heads)]
+    fitting = [sheet for sheet, count in zip(filled, found, strict=True) if count == max(found)]
+    remembered = by_key.get((wishes.memory.reading.sheet or "").casefold())
+    fitting = [sheet for sheet in fitting if sheet.name == remembered] or fitting
+    if len(fitting) > 1:
         raise InputError(f"{path} has the sheets {listing(each.name for each in filled)}. Choose one with --sheet.")
-    return (fitting or filled or [load(names[0])])[0]
+    return fitting[0]
 
 
 def _as_text(cell: Any, mark: Mark) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", mark)
+    if isinstance(cell, datetime.timedelta):
+        return f"{cell.days} days {(_DAY_ZERO + cell).time().isoformat()}"
     return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)

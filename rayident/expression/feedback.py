@@ -50,10 +50,11 @@ def _simulate(
             out[row] = past[depth + row - start]
 
 
-def simulate(nodes: Nodes, table: NDArray[np.float64], loop: Loop) -> NDArray[np.float64]:
-    """NaN outside the runs. The last columns of `table` are filled with what was fed back."""
-    out, past = np.full(table.shape[1], np.nan), np.empty(loop.memories.shape[1] + table.shape[1] + STEPS_TO_SETTLE)
-    _simulate(new_machine(len(nodes), np.float64), nodes, table, loop, past, out)
+def simulate(nodes: Nodes, table: NDArray[Any], loop: Loop) -> NDArray[Any]:
+    """In the table's precision, and NaN outside the runs. Its last columns are filled with what was fed back."""
+    out = np.full(table.shape[1], np.nan, table.dtype)
+    past = np.empty(loop.memories.shape[1] + table.shape[1] + STEPS_TO_SETTLE, table.dtype)
+    _simulate(new_machine(len(nodes), table.dtype), nodes, table, loop, past, out)
     return out
 
 

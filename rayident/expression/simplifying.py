@@ -149,6 +149,26 @@ def signed_sum(terms: Iterable[tuple[int, Tree]], total: Tree = 0.0) -> Tree:
     return total
 
 
+def with_tidy_signs(tree: Tree) -> Tree:
+    """With a - 3*b in the place of a + -3*b. No value changes in any digit."""
+    if not isinstance(tree, Call):
+        return tree
+    arguments = tuple(map(with_tidy_signs, tree.arguments))
+    if tree.operator.name in _SIGNS and (positive := _without_its_minus(arguments[1])) is not None:
+        return call("sub" if tree.operator.name == "add" else "add", arguments[0], positive)
+    return Call(tree.operator, arguments)
+
+
+def _without_its_minus(term: Tree) -> Tree | None:
+    """None unless it begins with a negative constant."""
+    if isinstance(term, float):
+        return -term if math.copysign(1, term) < 0 else None
+    if isinstance(term, Call) and term.operator.name in ("mul", "div"):
+        first = _without_its_minus(term.arguments[0])
+        return None if first is None else Call(term.operator, (first, term.arguments[1]))
+    return None
+
+
 def _without_logarithms(exponent: Tree) -> Tree | None:
     """exp(log(a) - log(b) + c) as a*exp(c)/b. None if there is no such logarithm."""
     product: Tree = 1.0

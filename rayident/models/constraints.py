@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.dataset import Dataset
+from rayident.data.sample import Sample
 from rayident.expression.calculus import Box, Enclosure, poles
 from rayident.expression.intervals import CAUTIOUS_MARGIN, widened
 from rayident.expression.simplifying import within
@@ -15,8 +15,8 @@ from rayident.settings import Settings
 
 
 class Constraints:
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self._rows = dataset.seen
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        self._rows = sample
         self._signs = dict.fromkeys(settings.increasing, 1) | dict.fromkeys(settings.decreasing, -1)
         self._ranges: dict[Variable, tuple[float, float]] = {}
         self.low, self.high = settings.bounds

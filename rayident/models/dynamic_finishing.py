@@ -121,7 +121,7 @@ class DynamicFinisher(Finisher):
 
     def linear(self, variables: list[Tree], correlations: Matrix) -> Candidate | None:  # type: ignore[override]
         """Fitted one step ahead, as such models are."""
-        plain = Finisher(self.dataset.complete_for(self.dataset.feedback, may_lose_all=True), self.settings)
+        plain = Finisher(self.dataset.complete_for(self.dataset.feedback), self.settings)
         return plain.linear(variables, correlations) if len(plain.dataset.searched) > len(variables) else None
 
     def weights_near(self, tree: Tree, sample: Sample) -> RowWeights:

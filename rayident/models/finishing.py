@@ -45,7 +45,7 @@ class Candidate:
 
 class Finisher:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.dataset, self.settings, self.constraints = dataset, settings, Constraints(dataset, settings)
+        self.dataset, self.settings, self.constraints = dataset, settings, Constraints(dataset.seen, settings)
         classifier = Softmax if settings.classifier == "softmax" else Thresholds
         regression = RobustRegression if settings.loss == "robust" else Regression
         self.head: Head = classifier(len(dataset.labels)) if dataset.labels else regression()
@@ -58,7 +58,7 @@ class Finisher:
         self._thinned_parts = {
             name: part.thinned(max(settings.search_rows, _ROWS_TO_SCORE)) for name, part in self._parts.items()
         }
-        self._provenance = Provenance(dataset.seen, dataset.target)
+        self._provenance = Provenance(dataset.seen, dataset.target, settings)
 
     @cached_property
     def constant(self) -> Candidate | None:
@@ -169,7 +169,7 @@ class Finisher:
 
     def _bare(self, trees: Sequence[Tree]) -> Model:
         clipped = [self.constraints.clipped(tree) for tree in trees]
-        return self._provenance.model(clipped, self.dataset.labels, self.settings.horizon)
+        return self._provenance.model(clipped, self.dataset.labels)
 
 
 def terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:

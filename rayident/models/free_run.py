@@ -63,9 +63,9 @@ class FreeRun:
             values[:] = _shifted(series, lag)[self.span.start : self.span.stop]
 
     def _plan(self, table: Table, history: int, driving: int, segment: int) -> Loop:
-        span, depth, starts = self.span, int(self.lags.max(initial=0)), table.timeline.starts
+        span, depth = self.span, int(self.lags.max(initial=0))
         rows = np.arange(span.start, span.stop)
-        ages = rows - np.repeat(starts, np.diff(starts, append=table.rows))[span.start : span.stop]
+        ages = table.ages()[span.start : span.stop]
         can_run = ages >= history
         for values in self.columns[:driving]:
             can_run &= ~np.isnan(values)
@@ -99,23 +99,26 @@ class FreeRun:
         return np.where(is_unknown, guess, memories), is_unknown.any(axis=1)
 
 
-def steps_ahead(run: FreeRun, nodes: Nodes, measured: Series, horizon: int) -> tuple[Series, NDArray[np.bool_]]:
+def steps_ahead(
+    run: FreeRun, nodes: Nodes, measured: Series, horizon: int, ages: NDArray[np.intp]
+) -> tuple[Series, NDArray[np.bool_]]:
     """Each row's output from the measurements `horizon` rows before it, and the rows that have all that they need.
 
-    `run` must span the whole table.
+    `run` must span the whole table, and `ages` are those of its rows. Step k reads lag j from step k - j.
     """
     fed, driving = run.lags.tolist(), [*run.columns[: len(run.names) - len(run.lags)]]
-    ages, outputs, are_known = run.ages(), [measured], [~np.isnan(measured)]
+    outputs, are_known = [measured], [~np.isnan(measured)]
     for step in range(1, horizon + 1):
         lagged = [_shifted(outputs[max(step - lag, 0)], lag) for lag in fed]
-        is_known = run.is_run & (ages >= step - 1)
+        is_known = run.is_run & (ages >= max(fed))
         for lag in fed:
             is_known &= _shifted(are_known[max(step - lag, 0)], lag) == 1
-        outputs.append(evaluate_flat([nodes], driving + lagged, len(measured))[0])
+        values = evaluate_flat([nodes], driving + lagged, len(measured))[0]
+        outputs.append(np.where(is_known & np.isfinite([values, *lagged]).all(axis=0), values, np.nan))
         are_known.append(is_known)
         if (stale := step - max(fed)) > 0:
             outputs[stale] = are_known[stale] = measured[:0]
-    return np.where(are_known[-1], outputs[-1], np.nan), are_known[-1]
+    return outputs[-1], are_known[-1]
 
 
 def _shifted(series: NDArray[Any], lag: int) -> Series:

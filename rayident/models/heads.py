@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.data.statistics import RowWeights, indicators, mean, root_mean_square, spread
+from rayident.data.suspects import wild_rows
 from rayident.models.linear import Basis, Coefficients, Matrix, shorten
+from rayident.models.losses import LOSSES
 
 _TOLERANCE_OF_RESIDUAL, _TOLERANCE_OF_SPREAD = 0.003, 1e-12
 _TOLERANCE_OF_LOGITS = 0.003
 _RIDGE = 0.01  # keeps the coefficients finite when the classes can be separated
 _MOST_ITERATIONS = 150
 _REWEIGHTINGS = 12
-_OUTLYING = 7.0  # median residuals, where a row no longer counts; 4.7 deviations of normal noise
-_LEAST_TRUST = 1e-12
-_TRUSTED_SHARE = 0.8
 _SOFTENINGS = np.geomspace(1, 0.1, 25)
 
 
@@ -52,25 +51,26 @@ class Regression(Head):
 
 
 class RobustRegression(Regression):
-    """Tukey's biweight by reweighted least squares, starting from the median."""
+    """By reweighted least squares, starting from the median."""
+
+    _loss = LOSSES["robust"]
 
     def fit(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
-        outputs = np.full((1, len(target)), np.median(target))
+        # A wild value of a term would pull the first fit through its row, which then has no residual to show for it.
+        weights = self.reweigh(np.full((1, len(target)), np.median(target)), target, basis.weights)
+        assert weights is not None
+        for values in basis.terms:
+            weights[wild_rows(values)] = 0
         for _ in range(_REWEIGHTINGS):
-            coefficients = super().fit(Basis(basis.terms, self.reweigh(outputs, target, basis.weights)), target)
-            outputs = coefficients.apply(basis.terms)
+            coefficients = super().fit(Basis(basis.terms, weights), target)
+            weights = self.reweigh(coefficients.apply(basis.terms), target, basis.weights)
         return coefficients
 
     def miss(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
-        misses = np.abs(outputs[0] - target)
-        return float(root_mean_square(np.minimum(misses, np.quantile(misses, _TRUSTED_SHARE)), weights))
+        return self._loss.value(outputs[0], target, weights)
 
     def reweigh(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> RowWeights:
-        misses = np.abs(outputs[0] - target)
-        # If more than half of the rows are met exactly, the others still need a scale.
-        limit = _OUTLYING * (np.median(misses) or misses.mean() or 1)
-        trust = np.maximum(np.square(1 - np.square(np.minimum(misses / limit, 1))), _LEAST_TRUST)
-        return trust if weights is None else trust * weights
+        return self._loss.weights_near(outputs[0], target, weights)
 
 
 class Thresholds(Regression):

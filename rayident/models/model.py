@@ -1,5 +1,6 @@
 """A finished model. It is its text: what is printed is what predicts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +16,9 @@ from rayident.expression import tree
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
 from rayident.models.scores import Errors, Record
-from rayident.reading import Reading
+from rayident.options import bounds
+from rayident.reading import DEFAULT_MAX_GAP, Reading
+from rayident.settings import Settings
 
 
 class Constant(Record):
@@ -29,6 +32,25 @@ class Range(NamedTuple):
     high: float
 
 
+class Training(Record):
+    """What a model was fitted under, by the names of the settings. A refit keeps to it."""
+
+    loss: str = "squared"
+    weights: str | None = None
+    balance: str = "off"
+    bounds: tuple[float | None, float | None] = (None, None)  # JSON has no infinity
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        values = {name: getattr(settings, name) for name in cls.model_fields}
+        return cls.model_validate(values | {"bounds": [end if math.isfinite(end) else None for end in settings.bounds]})
+
+    def as_settings(self) -> dict[str, Any]:
+        return dict(self) | {"bounds": tuple(bounds(self.bounds))}
+
+
 class Model(Record):
     formula: str | dict[str, str]  # a classifier has one for each label
     target: str | None = None
@@ -40,9 +62,11 @@ class Model(Record):
     constants: list[Constant] = []  # those that were fitted, on a small table
     ranges: dict[str, Range] = {}  # of its numeric columns and its target, on the training and validation rows
     levels: dict[str, list[str]] = {}  # of its text columns, likewise
+    units: dict[str, str] = {}  # of those columns whose cells had one, such as % or kg
     period: float | None = None  # seconds between the rows that it was trained on
     horizon: int | None = None  # the steps ahead that it was made for; None for a free run
     reading: Reading = Reading.model_construct()
+    training: Training = Training()
 
     @classmethod
     def of(cls, trees: Sequence[tree.Tree], **facts: Any) -> Self:
@@ -88,6 +112,23 @@ class Model(Record):
         return list(dict.fromkeys(tree.column_of(each) for each in self.variables if each not in self.feedback))
 
     @property
+    def text_columns(self) -> list[str]:
+        """Those that it reads indicators of."""
+        return list(dict.fromkeys(tree.column_of(each) for each in self.variables if tree.is_indicator(each)))
+
+    @property
+    def max_gap(self) -> int:
+        """The rows for which an input's last reading stands in for missing ones."""
+        if not self.history:
+            return 0
+        return DEFAULT_MAX_GAP if self.reading.max_gap is None else int(self.reading.max_gap)
+
+    @property
+    def usual_output(self) -> float:
+        """From which a free run looks for its steady state."""
+        return self.ranges[self.target].mean if self.target in self.ranges else 0.0
+
+    @property
     def history(self) -> int:
         """The first rows of a recording, which get no prediction since the lags reach before them."""
         return tree.history_of(self.variables)
@@ -97,13 +138,13 @@ class Model(Record):
 
         `options` are `horizon` and the settings for reading. `initial` holds the target's values before a free run.
         """
-        from rayident.models.prediction import predict
+        from rayident.models.using import predict
 
         return predict(self, data, initial, options).answers()
 
     def probabilities(self, data: Any, **options: Any) -> NDArray[np.float64]:
         """Of a classifier, as (row, label)."""
-        from rayident.models.prediction import predict
+        from rayident.models.using import predict
 
         return predict(self, data, (), options).probabilities()
 
@@ -115,7 +156,8 @@ class Model(Record):
         """The errors for each value of a column, or for each "month". Those of all rows have the empty key."""
         from rayident.models.scoring import score
 
-        return score(self, data, by, options | {"target": target or self.target})
+        scores = score(self, data, by, options | {"target": target or self.target})
+        return scores.by_group | {"": scores.all_rows}
 
     def refit(self, data: Any, target: str | None = None, *, constants: str | None = None, **options: Any) -> Any:
         """A `Refit`, whose `model` has this structure and `constants` that fit the data: offset, linear or all."""
@@ -131,9 +173,10 @@ class Model(Record):
 
     def sympy(self) -> Any:
         """An expression over a symbol for each of `inputs`, or for a classifier one for each label."""
-        from rayident.models.exports import to_expressions
+        from rayident.models.exports.program import lower
+        from rayident.models.exports.symbolic import to_expressions
 
-        return to_expressions(self)
+        return to_expressions(lower(self))
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """With new names for some of its columns."""
@@ -153,6 +196,10 @@ class Model(Record):
             "target": new(self.target),
             "ranges": {new(name): own for name, own in self.ranges.items()},
             "levels": {new(name): own for name, own in self.levels.items()},
+            "units": {new(name): own for name, own in self.units.items()},
+            "training": self.training.model_copy(
+                update={name: tuple(map(new, getattr(self.training, name))) for name in ("increasing", "decreasing")}
+            ),
             "reading": reading.of_reading(
                 missing=tuple(new(name) + sign + value for name, sign, value in markers),
                 group=new(reading.group),
@@ -162,6 +209,7 @@ class Model(Record):
         return self.of([tree.with_leaves(each, leaf) for each in self.trees], **facts)
 
     def _repr_html_(self) -> str:
-        from rayident.models.exports.to_mathml import typeset
+        from rayident.models.exports.program import lower
+        from rayident.models.exports.typesetting import typeset
 
-        return typeset(self)
+        return typeset(lower(self))

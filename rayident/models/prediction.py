@@ -1,30 +1,18 @@
-"""Run a model on a table, and note what the user should know of that."""
+"""Run a model on a table."""
 
-import logging
-import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.briefing import tell_of_gaps
-from rayident.data.loading import timed_table, without_absent
-from rayident.data.recording import Recording, Wishes
 from rayident.data.sample import Sample
 from rayident.data.statistics import all_are_finite
-from rayident.data.table import Table, read_recordings
-from rayident.data.timeline import describe_period
-from rayident.errors import InputError, listing
+from rayident.data.table import Table
+from rayident.errors import InputError
 from rayident.expression.postfix import flatten
 from rayident.models.model import Model
 from rayident.models.scores import NO_CLASS
-from rayident.settings import Settings, read_settings
-
-_TOLERANCE_OF_THE_PERIOD = 0.02
-
-log = logging.getLogger(__name__)
 
 
 class Prediction(NamedTuple):
@@ -49,105 +37,11 @@ class Prediction(NamedTuple):
         return (odds / odds.sum(axis=0)).T
 
     def as_read(self, table: Table) -> "Prediction":
-        return Prediction(self.model, table.as_read(self.values), table.as_read(self.has_inputs))
-
-
-class Remarks:
-    """They add up over the blocks of a file."""
-
-    def __init__(self) -> None:
-        self.counts = Counter[str]()
-        self.outside = Counter[str]()
-        self.unseen: dict[str, set[str]] = {}
-
-    def note(self, table: Table, prediction: Prediction) -> None:
-        self.note_inputs(table, prediction.model)
-        is_undefined = prediction.has_inputs & np.isnan(prediction.values).any(axis=0)
-        self.counts.update(lacking=int((~prediction.has_inputs).sum()), undefined=int(is_undefined.sum()))
-
-    def note_inputs(self, table: Table, model: Model) -> None:
-        is_outside = np.zeros(table.rows, bool)
-        for name in model.columns:
-            if name in model.levels:
-                self.unseen.setdefault(name, set()).update({*table.levels(name).texts} - {*model.levels[name]})
-            elif name in model.ranges:
-                values, (low, _, high) = table.numbers(name), model.ranges[name]
-                is_outside |= (own := (values < low) | (values > high))
-                self.outside[name] += int(np.count_nonzero(own))
-        if not table.recordings[0].first_row:
-            tell_of_gaps(table, [name for name in model.columns if name not in model.levels])
-        self.counts.update(outside=int(is_outside.sum()), rows=table.rows)
-
-    def tell(self, model: Model) -> None:
-        counts = {name: f"{count:,} of {self.counts['rows']:,} rows" for name, count in (+self.counts).items()}
-        if "lacking" in counts:
-            what = "an input, or the history for the lags" if model.history else "an input"
-            log.info("%s lack %s. Their predictions are empty.", counts["lacking"], what)
-        if "undefined" in counts:
-            log.warning("The formula is undefined on %s. Their predictions are empty.", counts["undefined"])
-        if "outside" in counts:
-            log.info(
-                "%s lie outside the ranges of the training data, in %s.", counts["outside"], listing(+self.outside)
-            )
-        for name, levels in self.unseen.items():
-            if levels:
-                log.warning(
-                    "The model has never seen %s in %r, so all its indicators are 0 there.",
-                    listing(sorted(levels)),
-                    name,
-                )
-
-
-def predict(model: Model, data: Any, initial: Any, options: Mapping[str, Any]) -> Prediction:
-    """In the order of the rows as they were given."""
-    settings = settings_for(model, options)
-    table = table_for(model, read_recordings(data, wishes_for(model, settings)), settings)
-    prediction = run_model(model, table, settings.horizon, initial)
-    if model.levels or log.isEnabledFor(logging.INFO):
-        (remarks := Remarks()).note(table, prediction)
-        remarks.tell(model)
-    return prediction.as_read(table)
-
-
-def settings_for(model: Model, options: Mapping[str, Any]) -> Settings:
-    """The model's way of reading, unless the options say otherwise."""
-    given = read_settings({name: value for name, value in options.items() if name != "target"})
-    remembered = dict(model.reading) | {"horizon": model.horizon}
-    if not model.history:
-        remembered |= {"group": None, "max_gap": None}
-    own = {"missing": (*model.reading.missing, *given.missing), "target": options.get("target")}
-    return given.resolve(**remembered).model_copy(update=own)
-
-
-def wishes_for(model: Model, settings: Settings) -> Wishes:
-    return Wishes(settings, model.columns, [*model.levels])
-
-
-def table_for(model: Model, recordings: list[Recording], settings: Settings) -> Table:
-    reading = without_absent(settings, model.reading, recordings[0])
-    if not model.history:
-        reading = reading.of_reading(time_column=None)
-    table = timed_table(recordings, reading, bool(model.history), bool(model.history))
-    table.target = table.find(model.target or "")
-    check_table(model, table)
-    return table
-
-
-def check_table(model: Model, table: Table) -> None:
-    for name in model.columns:
-        try:
-            table.require(name)
-        except InputError as error:
-            raise InputError(f"{error} If it was renamed, give --rename {name}=NEW.") from None
-    if not (model.history and model.period):
-        return
-    if not (period := table.timeline.period):
-        log.warning("The rows have no times, and are taken to be %s apart.", describe_period(model.period))
-    elif not math.isclose(period, model.period, rel_tol=_TOLERANCE_OF_THE_PERIOD):
-        raise InputError(
-            f"The rows are {describe_period(period)} apart, but the model's lags count steps of "
-            f"{describe_period(model.period)}. Resample the data."
-        )
+        """In the order of the files, and with their blank rows."""
+        values, has_inputs = table.as_read(self.values), table.as_read(self.has_inputs)
+        if blank_rows := table.blank_rows():
+            values, has_inputs = np.insert(values, blank_rows, np.nan, axis=1), np.insert(has_inputs, blank_rows, False)
+        return Prediction(self.model, values, has_inputs)
 
 
 def run_model(model: Model, table: Table, horizon: int | None, initial: Any = ()) -> Prediction:
@@ -190,8 +84,7 @@ def _run_with_feedback(
     from rayident.models.free_run import FreeRun, Start, steps_ahead
 
     target, measured = str(model.target), table.numbers(table.target) if table.target else None
-    guess = model.ranges[target].mean if target in model.ranges else 0.0
-    start = Start(measured, guess, () if horizon else _as_numbers(initial))
+    start = Start(None) if horizon else Start(measured, model.usual_output, _as_numbers(initial))
     run = FreeRun(table, model.variables, target, start, range(table.rows))
     nodes = flatten(model.trees[0], run.names, np.float64)
     if not horizon:
@@ -199,7 +92,7 @@ def _run_with_feedback(
     if measured is None:
         raise InputError(f"Predicting {horizon} steps ahead needs the measured column {target!r}.")
     load_interpreter()
-    return steps_ahead(run, nodes, measured, horizon)
+    return steps_ahead(run, nodes, measured, horizon, table.ages())
 
 
 def _as_numbers(initial: Any) -> Sequence[float]:

@@ -1,4 +1,4 @@
-"""What a model keeps of the rows that it was fitted to."""
+"""What a model keeps of the rows that it was fitted to, and of how it was fitted."""
 
 import functools
 from collections.abc import Sequence
@@ -7,34 +7,55 @@ import numpy as np
 
 from rayident.data.labels import Label
 from rayident.data.sample import Sample
+from rayident.data.table import Table
 from rayident.expression.tree import Tree, as_signal, history_of, variables
-from rayident.models.model import Model, Range
+from rayident.models.model import Model, Range, Training
+from rayident.reading import Reading
+from rayident.settings import Settings
 
 
 class Provenance:
-    def __init__(self, known: Sample, target: str | None) -> None:
-        self._table, self._target = known.table, str(target)
+    def __init__(self, known: Sample, target: str | None, settings: Settings, earlier: Model | None = None) -> None:
+        """An `earlier` model, which is being refitted, supplies what the new data do not show."""
+        self._table, self._target, self._earlier = known.table, str(target), earlier
+        self._horizon, self._training = settings.horizon, Training.of(settings)
         self._range_of = functools.cache(functools.partial(_find_range, known))
         self._levels_of = functools.cache(functools.partial(_find_levels, known))
 
-    def model(
-        self, trees: Sequence[Tree], labels: list[Label] | None, horizon: int | None, period: float | None = None
-    ) -> Model:
+    def model(self, trees: Sequence[Tree], labels: list[Label] | None) -> Model:
         table, signals = self._table, [*map(as_signal, variables(*trees))]
-        numeric = [signal.column for signal in signals if signal.level is None] + [self._target] * (not labels)
-        reading = table.reading.of_reading(decimal=table.recordings[0].mark or table.reading.decimal)
-        if reading.max_gap:
-            reading = reading.of_reading(max_gap=table.in_rows(reading.max_gap, "--max-gap"))
+        numeric = {signal.column: signal.column for signal in signals if signal.level is None}
+        if not labels:
+            numeric[self._target] = str(table.target)
+        units = {name: table.column(own).unit for name, own in numeric.items() if _has_numbers(table, own)}
+        period = table.timeline.period or (self._earlier.period if self._earlier else None)
         return Model.of(
             trees,
             target=self._target,
             labels=labels,
-            ranges={name: self._range_of(str(table.target) if name == self._target else name) for name in numeric},
+            ranges={name: self._range_of(own) for name, own in numeric.items()},
             levels={signal.column: self._levels_of(signal.column) for signal in signals if signal.level is not None},
-            period=(table.timeline.period or period) if history_of(signals) else None,
-            horizon=horizon,
-            reading=reading,
+            units={name: unit for name, unit in units.items() if unit},
+            period=period if history_of(signals) else None,
+            horizon=self._horizon,
+            reading=self._reading,
+            training=self._training,
         )
+
+    @functools.cached_property
+    def _reading(self) -> Reading:
+        table = self._table
+        found = {
+            "decimal": table.recordings[0].mark,
+            "date_order": table.date_order.usual,
+            "max_gap": table.reading.max_gap and table.in_rows(table.reading.max_gap, "--max-gap"),
+        }
+        known = [*dict(table.reading.of_reading()).items(), *found.items()]
+        return table.usage.memory.reading.of_reading(**{name: own for name, own in known if own is not None})
+
+
+def _has_numbers(table: Table, name: str) -> bool:
+    return bool(table.find(name)) and table.column(name).kind != "time"
 
 
 def _find_range(known: Sample, name: str) -> Range:

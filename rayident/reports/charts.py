@@ -8,7 +8,7 @@ import numpy as np
 
 Figure = dict[str, Any]
 
-COLOURS = {"train": "#4c78a8", "validation": "#f58518", "test": "#2f9e44"}
+COLOURS = {"train": "#4c78a8", "validation": "#f58518", "test": "#2f9e44", "given": "#4c78a8"}
 INK = "#495057"
 
 

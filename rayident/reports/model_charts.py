@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rayident.data.dataset import Dataset
+from rayident.data.sample import Sample
 from rayident.data.statistics import root_mean_square, spread
 from rayident.data.table import Table
 from rayident.expression.evaluation import evaluate, load_interpreter
@@ -18,15 +18,15 @@ _POINTS, _ROWS_FOR_A_CURVE, _STEPS_OF_A_CURVE, _MOST_CURVES, _MOST_CLASSES_IN_A_
 
 
 class ModelCharts:
-    def __init__(self, dataset: Dataset, variables: list[Variable]) -> None:
-        """Of models that read no other variables."""
+    def __init__(self, parts: dict[str, Sample], variables: list[Variable]) -> None:
+        """Of models that read no other variables. `parts` are rows of one table, by their names in `COLOURS`."""
         load_interpreter()
-        self._dataset, table = dataset, dataset.table
-        parts = {name: getattr(dataset, name) for name in COLOURS}
+        first = next(iter(parts.values()))
+        table = first.table
         rows = np.sort(np.concatenate([part.rows for part in parts.values()]))
-        self._sample = dataset.train.at(table.complete(variables, dataset.train.at(rows).thinned(_POINTS).rows))
+        self._sample = first.at(table.complete(variables, first.at(rows).thinned(_POINTS).rows))
         self._parts = {name: np.isin(self._sample.rows, part.rows) for name, part in parts.items() if len(part)}
-        seconds, self._time_axis = table.timeline.seconds, "row"
+        seconds, self._time_axis = table.timeline.moments.clock if table.timeline.moments else None, "row"
         self._times: list[Any] = (self._sample.rows + 1).tolist()
         if seconds is not None and (np.diff(own := seconds[self._sample.rows]) >= 0).all() and own[0] > 1e8:
             self._times, self._time_axis = own.astype("datetime64[s]").astype(str).tolist(), "time"
@@ -67,7 +67,8 @@ class ModelCharts:
         ]
 
     def _confusion(self, model: Model) -> list[Figure]:
-        part = next(name for name in ("test", "validation", "train") if getattr(model, name))
+        if not (part := next((name for name in ("test", "validation", "train") if getattr(model, name)), None)):
+            return []
         errors, axis = getattr(model, part), {"type": "category"}
         assert isinstance(errors, ClassErrors)
         labels, counts = [*map(words, errors.confusion)], [[*row.values()] for row in errors.confusion.values()]

@@ -30,7 +30,7 @@ def error_against_size(front: list[Model]) -> Figure:
         line(sizes, [], part, mode="lines+markers", marker={"size": 9, "color": colour})
         | {"y": [error(getattr(model, part)) or None for model in front]}
         for part, colour in COLOURS.items()
-        if all(getattr(model, part) for model in front)
+        if all(getattr(model, part, None) for model in front)
     ]
     return figure(
         "", traces, "size", "share of wrong answers" if front[0].labels else "RMSE", yaxis={"type": "log"}, height=300

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rayident.errors import InputError
 from rayident.runs.files import replacing
+from rayident.runs.migrations import migrate_checkpoint
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 CHECKPOINT, PREVIOUS = "checkpoint", "checkpoint.previous"
 
 log = logging.getLogger(__name__)
@@ -28,14 +29,14 @@ def read_checkpoint(folder: Path) -> bytes:
         match = re.fullmatch(rb"rayident checkpoint (\d{1,9}) (\w+)", header)
         if not (match and match[2] == _checksum(version := int(match[1]), state)):
             continue
-        if version != CHECKPOINT_FORMAT:
+        if version not in (1, CHECKPOINT_FORMAT):
             raise InputError(
                 f"{path} has format {version}, and this rayident reads {CHECKPOINT_FORMAT}. Upgrade rayident."
             )
         if path.name == PREVIOUS:
             log.warning("The last checkpoint is damaged or missing. Going on from the one before.")
             (folder / CHECKPOINT).unlink(missing_ok=True)  # or it would take the good one's place
-        return state
+        return migrate_checkpoint(state) if version == 1 else state
     raise InputError(f"The run {folder} cannot be resumed: it has no checkpoint that is whole.")
 
 

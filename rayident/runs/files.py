@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,9 @@ def replacing(path: Path, backup: Path | None = None) -> Iterator[Path]:
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
+        if path.exists():
+            draft.touch(mode=0o600)
+            shutil.copymode(path, draft)  # before any content, which may be private
         yield draft
         _sync(draft)
         if backup and path.exists():

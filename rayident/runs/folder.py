@@ -16,10 +16,8 @@ from rayident.runs.checkpoints import CHECKPOINT, PREVIOUS, write_checkpoint
 from rayident.runs.files import DRAFTS, replacing
 from rayident.runs.history import History
 from rayident.runs.result import Result
-from rayident.runs.stored import HISTORY, MODEL, RESULT, SETTINGS, load_result, model_json, result_json
+from rayident.runs.stored import HISTORY, LOCK, MODEL, RESULT, SETTINGS, load_result, model_json, result_json
 from rayident.settings import SETTINGS_FORMAT, Settings
-
-LOCK = "lock"
 
 
 def new_folder_name(stem: str) -> Path:
@@ -85,16 +83,22 @@ def begin(folder: Path, settings: Settings, state: bytes) -> None:
 
 
 def finished_result(folder: Path) -> Result | None:
-    result = load_result(folder) if (folder / RESULT).exists() else None
+    result = _readable_result(folder)
     return result if result and result.finished else None
 
 
 def reopen(folder: Path) -> None:
     """Mark the result as that of a run which is going."""
-    if (folder / RESULT).exists():
-        _write(
-            folder / RESULT, result_json(load_result(folder).model_copy(update={"stopped_by": None, "finished": False}))
-        )
+    if result := _readable_result(folder):
+        _write(folder / RESULT, result_json(result.model_copy(update={"stopped_by": None, "finished": False})))
+
+
+def _readable_result(folder: Path) -> Result | None:
+    """The checkpoint has all that a run needs, so a result that is damaged is only made again."""
+    try:
+        return load_result(folder)
+    except InputError:
+        return None
 
 
 def save(folder: Path, result: Result, history: History) -> None:

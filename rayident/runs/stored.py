@@ -8,12 +8,15 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from rayident.errors import InputError
-from rayident.models.model import Model
+from rayident.models.model import Model, Training
 from rayident.models.scores import Record
 from rayident.runs.checkpoints import CHECKPOINT, PREVIOUS
 from rayident.runs.result import RESULT_FORMAT, Result
+from rayident.settings import Settings, read_settings
 
 RESULT, MODEL, SETTINGS, HISTORY = "result.json", "model.json", "settings.toml", "history.parquet"
+LOCK = "lock"
+RUN_FILES = (RESULT, MODEL, SETTINGS, HISTORY, CHECKPOINT, PREVIOUS, LOCK)
 MODEL_FORMAT = 1
 _MOST_BYTES = 64 * 2**20
 
@@ -44,23 +47,41 @@ def load_result(path: Path) -> Result:
     if (path / SETTINGS).exists() and not (path / RESULT).exists():
         raise InputError(f"The run {path} has no result yet: it has only just begun, or was killed then.")
     file = path / RESULT if path.is_dir() else path
-    return _read(file, Result, RESULT_FORMAT).model_copy(update={"run": str(file.parent)})
+    result = _read(file, Result, RESULT_FORMAT)
+    changes: dict[str, Any] = {"run": str(file.parent)}
+    if result.model:
+        changes["model"] = model = _with_training(result.model, file.parent)
+        changes["front"] = [each.model_copy(update={"training": model.training}) for each in result.front]
+    return result.model_copy(update=changes)
 
 
 def load_model(path: Path, pick: int | None = None) -> Model:
     """The model in a model.json, or that of a run."""
     if _is_run(path):
         return load_result(path).pick(pick)
-    model = _read(path / MODEL if path.is_dir() else path, Model, MODEL_FORMAT)
+    file = path / MODEL if path.is_dir() else path
+    model = _read(file, Model, MODEL_FORMAT)
     if pick is not None:
         raise InputError(f"{path} holds a single model. For --pick, name the run's folder.")
-    return model
+    return _with_training(model, file.parent) if file.name == MODEL else model
 
 
-def files_of(path: Path) -> list[Path]:
-    """The files that make up the run or model at `path`."""
-    folder = path if path.is_dir() else path.parent
-    return [path, *(folder / name for name in (RESULT, MODEL, SETTINGS, HISTORY, CHECKPOINT, PREVIOUS))]
+def load_settings(folder: Path) -> Settings:
+    return read_settings({}, folder / SETTINGS)
+
+
+def is_in_a_run(path: Path) -> bool:
+    return sum((path.parent / name).exists() for name in RUN_FILES) > 1
+
+
+def _with_training(model: Model, folder: Path) -> Model:
+    """Early models do not say what they were fitted under, but their run's settings do."""
+    if "training" in model.model_fields_set or not is_in_a_run(folder / MODEL):
+        return model
+    try:
+        return model.model_copy(update={"training": Training.of(load_settings(folder))})
+    except InputError:
+        return model
 
 
 def _is_run(path: Path) -> bool:

@@ -18,8 +18,8 @@ from rayident import InputError
 from rayident.data import sources, text_files
 from rayident.data.labels import read_classes
 from rayident.data.names import match_columns
-from rayident.data.recording import Wishes
 from rayident.data.table import Table, read_recordings
+from rayident.data.wishes import Wishes
 from rayident.reading import Reading
 from tests.support import process, write_csv
 
@@ -104,8 +104,8 @@ def test_a_variant_matches_its_clean_twin(tmp_path, name):
 
 def test_blocks_join_up(tmp_path, monkeypatch):
     monkeypatch.setattr(text_files, "_HEAD_BYTES", 2000)
-    monkeypatch.setattr(text_files, "_LEAST_CHUNK_BYTES", 100)
-    monkeypatch.setattr(text_files, "_CHUNK_BYTES_FOR_A_COLUMN", 1)
+    monkeypatch.setattr(text_files, "_LEAST_BLOCK_BYTES", 200)
+    monkeypatch.setattr(text_files, "_BLOCK_BYTES_FOR_A_COLUMN", 1)
     for name in (
         "utf-16",
         "windows",

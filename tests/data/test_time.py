@@ -37,7 +37,7 @@ def test_a_change_of_the_clocks_is_no_gap(start, spelling):
 
 def test_the_order_of_dates_is_kept_beside_a_column_of_clock_times():
     split = RECORD.assign(day=TIMES.strftime("%d/%m/%Y"), clock=TIMES.strftime("%H:%M")).drop(columns="when")
-    assert prepared(split).table.reading.date_order == "dmy"
+    assert prepared(split).table.date_order.usual == "dmy"
 
 
 def test_no_lag_crosses_a_gap_a_group_or_a_file():
@@ -50,8 +50,8 @@ def test_no_lag_crosses_a_gap_a_group_or_a_file():
 def test_short_gaps_are_bridged_and_counted(caplog):
     caplog.set_level("INFO")
     data = prepared(RECORD.assign(u=np.where(np.isin(np.arange(ROWS), [50, 51, 90, 91, 92]), np.nan, U)), max_gap="1h")
-    np.testing.assert_array_equal(data.table.numbers("u")[[50, 51, 90]], [U[49], U[49], np.nan])
-    assert len(data.train) == ROWS - 2 - 5 and "Bridged by the last reading: 2 cells" in caplog.text
+    np.testing.assert_array_equal(data.table.numbers("u")[[50, 51, 91, 92]], [U[49], U[49], U[89], np.nan])
+    assert len(data.train) == ROWS - 2 - 3 and "Bridged by the last reading: 4 cells" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ import sympy
 from rayident import InputError, Model
 from rayident.expression.operators import OPERATORS
 from rayident.expression.tree import Call, Signal, call
-from rayident.models.exports.examples import example_columns
+from rayident.models.exports import examples
+from rayident.models.exports.program import lower
 from rayident.models.exports.to_excel import EXAMPLE_ROWS
 from rayident.models.model import Range
 
@@ -26,6 +27,10 @@ FACTS = {
     "ranges": dict.fromkeys([*COLUMNS, "*/\ny"], Range(-0.9, 0.3, 0.95)),
     "levels": {"grade": ["=A1", 'B"', "c"]},
 }
+
+
+def example_columns(model, rows):
+    return examples.example_columns(lower(model), rows)
 
 
 def random_tree(rng, operator, leaves, depth=2):
@@ -154,7 +159,7 @@ def test_onnx():
         columns, session = rows_for(model), onnxruntime.InferenceSession(model.export("onnx"))
         theirs = session.run(["prediction"], {"inputs": inputs_of(model, columns)})[0]
         ours = expected(model.model_copy(update={"horizon": 1}), columns)[model.history :]
-        np.testing.assert_allclose(theirs, np.nan_to_num(ours, nan=-1) if model.labels else ours, rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(theirs, np.nan_to_num(ours, nan=-1) if model.labels else ours, rtol=1e-9, atol=1e-13)
         assert json.loads(session.get_modelmeta().custom_metadata_map["inputs"]) == model.inputs
 
 

@@ -1,13 +1,18 @@
-"""A model for other programs. Each format has a module, with a function `write`."""
+"""A model for other programs. Each format is a module to_NAME with a function `write`, which takes a `Program`."""
 
 import importlib
+import pkgutil
 import re
 from typing import Any
 
 from rayident.errors import InputError, needing_extra, suggestion
+from rayident.models.exports.program import lower
 from rayident.models.model import Model
 
-FORMATS = ("python", "c", "latex", "excel", "onnx")
+FORMATS = [
+    module.name.removeprefix("to_") for module in pkgutil.iter_modules(__path__) if module.name.startswith("to_")
+]
+_LONGEST_HISTORY = 100_000
 
 
 def export(model: Model, to: str, name: str = "", single: bool = False) -> str | bytes:
@@ -17,13 +22,8 @@ def export(model: Model, to: str, name: str = "", single: bool = False) -> str |
         raise InputError("--name and --single are for --to c.")
     if name and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,40}", name):
         raise InputError(f"--name cannot be {name!r}. It needs letters, digits and underscores, with a letter first.")
+    if model.history > _LONGEST_HISTORY:
+        raise InputError(f"The lags reach back {model.history:,} rows, and the limit is {_LONGEST_HISTORY:,}.")
     with needing_extra(to):
         module: Any = importlib.import_module(f"{__name__}.to_{to}")
-    return module.write(model, name, single) if to == "c" else module.write(model)
-
-
-def to_expressions(model: Model) -> Any:
-    from rayident.models.exports.symbolic import readable
-
-    expressions = [readable(tree) for tree in model.trees]
-    return dict(zip(model.labels, expressions, strict=True)) if model.labels else expressions[0]
+    return module.write(lower(model), name, single) if to == "c" else module.write(lower(model))

@@ -5,27 +5,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.expression.tree import as_signal
-from rayident.models.model import Model, Range
-
-_UNKNOWN_RANGE = Range(1.0, 1.5, 2.0)
-
-
-def range_of(model: Model, column: str) -> Range:
-    return model.ranges.get(column, _UNKNOWN_RANGE)
+from rayident.data.table import Table
+from rayident.expression.tree import Variable
+from rayident.models.exports.program import Program
 
 
-def levels_of(model: Model, column: str) -> list[str]:
-    """Empty for a column of numbers."""
-    named = {signal.level for signal in map(as_signal, model.variables) if signal.column == column}
-    return model.levels.get(column) or sorted(level for level in named if level is not None)
-
-
-def example_columns(model: Model, rows: int) -> dict[str, NDArray[Any]]:
-    """With the target, if the model reads it."""
+def example_columns(program: Program, rows: int, hold: int = 1) -> dict[str, NDArray[Any]]:
+    """With the target, if the program reads it. Each value lasts for `hold` rows."""
     rng, columns = np.random.default_rng(0), {}
-    for name in dict.fromkeys(as_signal(variable).column for variable in model.variables):
-        low, mean, high = range_of(model, name)
-        values = (low + (high - low) * rng.random(rows) + mean) / 2
-        columns[name] = rng.choice(levels, rows) if (levels := levels_of(model, name)) else values
+    for source in program.sources + ([program.measured] if program.measured else []):
+        low, high = (source.low, source.high) if np.isfinite(source.high - source.low) else (1.0, 2.0)
+        mean = (low + high) / 2 if source.mean is None else source.mean
+        values = rng.choice(source.levels, rows) if source.levels else (rng.uniform(low, high, rows) + mean) / 2
+        if not source.levels:  # or an integrating plant would only drift to its limit
+            values += mean - values.mean()
+        columns[source.name] = values[np.arange(rows) // hold]
     return columns
+
+
+def example_inputs(program: Program, rows: int, hold: int = 1) -> NDArray[np.float64]:
+    """As (input, row)."""
+    table = Table.read(example_columns(program, program.history + rows, hold) or {"": np.zeros(rows)})
+    signals: list[Variable] = [each.signal for each in program.inputs]
+    return np.array([table.values(each, slice(program.history, table.rows)) for each in signals]).reshape(-1, rows)

@@ -1,43 +1,49 @@
 """LaTeX that needs amsmath."""
 
-from typing import Any
+from sympy.printing.latex import latex_escape
 
-import sympy
-from sympy.printing.latex import LatexPrinter, latex_escape
-
-from rayident.expression.tree import Variable, as_signal
-from rayident.models.exports.symbolic import ExactNumbers, readable
-from rayident.models.model import Model
+from rayident.models.exports.dialect import ANY, ATOM, POWER, PRODUCT, SUM, Form, Phrase, comparisons, infix
+from rayident.models.exports.program import Input, Program
+from rayident.models.exports.typesetting import Typesetter
 
 
-class _Printer(ExactNumbers, LatexPrinter):  # type: ignore[misc]
-    def _print_Float(self, number: Any) -> str:
-        digits, _, exponent = repr(float(number)).partition("e")
-        return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits
+class _Latex(Typesetter):
+    brackets, pi = r"\left({}\right)", r"\pi"
+    forms = {
+        "add": infix("{} + {}", SUM),
+        "sub": infix("{} - {}", SUM),
+        "mul": Form(r"{} \cdot {}", PRODUCT, (PRODUCT, PRODUCT)),
+        "div": Form(r"\frac{{{}}}{{{}}}", POWER),
+        "pow": Form("{}^{{{}}}", POWER, (ATOM, ANY)),
+        "neg": Form("-{}", SUM, (PRODUCT,)),
+        "sqrt": Form(r"\sqrt{{{}}}"),
+        "abs": Form(r"\left|{}\right|"),
+        "where": Form(r"\left(\begin{{cases}} {1} & \text{{if }} {0} \\ {2} & \text{{otherwise}} \end{{cases}}\right)"),
+        **comparisons("<", r"\le", ">", r"\ge", "=", r"\ne"),
+    }
+
+    def call(self, function: str, arguments: list[str]) -> str:
+        return rf"\operatorname{{{self.functions.get(function, function)}}}" + self.brackets.format(
+            ", ".join(arguments)
+        )
+
+    def input(self, value: Input) -> Phrase:
+        signal = value.signal
+        name, newest = _text(signal.column), signal.steps - signal.span + 1
+        if signal.span > 1:
+            return Phrase(rf"{{\overline{{{name}}}_{{t-{signal.steps} \ldots t-{newest}}}}}")
+        name += f"_{{t-{signal.steps}}}" if signal.steps else ""
+        return Phrase(f"{{{name}}}" if signal.level is None else rf"\left[{name} = {_text(signal.level)}\right]")
 
 
-def write(model: Model) -> str:
-    symbols = {variable: sympy.Symbol(f"x{place}", real=True) for place, variable in enumerate(model.variables)}
-    printer = _Printer(
-        symbol_names={symbol: _name(each) for each, symbol in symbols.items()}, mul_symbol="dot", ln_notation=True
-    )
-    sides = [f"f_{{{_text(label)}}}" for label in model.labels] if model.labels else [_text(model.target or "y")]
-    lines = [
-        f"{side} &= {printer.doprint(readable(tree, symbols.__getitem__))}"
-        for side, tree in zip(sides, model.trees, strict=True)
-    ]
-    remark = "% The answer is the label whose formula is largest.\n" * bool(model.labels)
+def write(program: Program) -> str:
+    sides = [f"f_{{{_text(label)}}}" for label in program.labels] or [_text(program.target or "y")]
+    lines = [f"{side} &= {_Latex().text(formula)}" for side, formula in zip(sides, program.formulas, strict=True)]
+    remark = "% The answer is the label whose formula is largest.\n" if program.labels else ""
+    if program.horizon:
+        remark = f"% It predicts {program.horizon} steps ahead of the measured values.\n"
     return remark + "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 
 def _text(value: object) -> str:
     return rf"\text{{{latex_escape(' '.join(str(value).split()))}}}"
-
-
-def _name(variable: Variable) -> str:
-    signal = as_signal(variable)
-    name, newest = _text(signal.column), signal.steps - signal.span + 1
-    if signal.span > 1:
-        return rf"\overline{{{name}}}_{{t-{signal.steps} \ldots t-{newest}}}"
-    name += f"_{{t-{signal.steps}}}" * bool(signal.steps)
-    return f"{{{name}}}" if signal.level is None else rf"\left[{name} = {_text(signal.level)}\right]"

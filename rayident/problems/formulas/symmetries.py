@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.data.sample import Sample
-from rayident.data.statistics import roots_of
+from rayident.data.statistics import roots_of, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Free, Tree, call, variables
@@ -54,7 +54,7 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
     columns = {name: sample[name] for name in variables(surrogate)}
     outputs, inputs = evaluate([surrogate], columns, len(sample))[0], []
     for name, values in columns.items():
-        step = _STEP * values.std()
+        step = _STEP * spread(values)
         above, below = (evaluate([surrogate], columns | {name: values + way}, len(sample))[0] for way in (step, -step))
         inputs.append(_Input({name: 1}, values, np.nan_to_num((above - below) / (2 * step))))
     tolerance = np.clip(_TOLERANCE_FOR_THE_ERROR * np.sqrt(error), _LEAST_TOLERANCE, _MOST_TOLERANCE)
@@ -87,15 +87,15 @@ def product_of_powers(bases: Sequence[Tree], sample: Sample) -> Tree | None:
     powers = np.round(2 * np.linalg.lstsq(weighted[:, :-1], weighted[:, -1])[0]) / 2
     product = _to_tree(dict(zip(bases, powers.tolist(), strict=False)))
     values = evaluate([product], sample, len(sample))[0] * roots
-    return call("mul", Free(values @ target / (values @ values)), product)
+    return call("mul", Free(_best_factor(values, target)), product)
 
 
 def _offset(inputs: list[_Input], outputs: Numbers, tolerance: float) -> float:
     """A constant that hides a factor, which is so if x times the slope by x is in line with the function."""
     found = [(tolerance, 0.0)]
     for moment in (each.values * each.slopes for each in inputs if each.values.min() > 0):
-        power = round(2 * np.polyfit(outputs / _size(outputs), moment / _size(outputs), 1)[0]) / 2
-        if power:
+        power = float(np.round(2 * _best_factor(outputs - outputs.mean(), moment))) / 2
+        if power and np.isfinite(power):
             offset = float(np.median(outputs - moment / power))
             miss = _size(moment - power * (outputs - offset)) / _size(power * (outputs - outputs.mean()))
             found.append((miss, offset if abs(offset) > tolerance * _size(outputs) else 0.0))
@@ -108,7 +108,7 @@ def _relations(inputs: list[_Input], outputs: Numbers) -> Iterator[_Relation]:
 
     def power_in(*parts: Numbers) -> tuple[float, float]:
         total = np.sum(parts, axis=0)
-        power = round(2 * (total @ outputs) / (outputs @ outputs)) / 2
+        power = float(np.round(2 * _best_factor(outputs, total))) / 2
         left = _size(total - power * outputs)
         return (left / scale if left < _MOST_SHARE_LEFT * min(map(_size, parts)) else np.inf), power
 
@@ -128,6 +128,12 @@ def _relations(inputs: list[_Input], outputs: Numbers) -> Iterator[_Relation]:
                 {call(name, _to_tree(a.powers), _to_tree(b.powers)): 1}, a.values + sign * b.values, a.slopes
             )
             yield _Relation(miss if np.isfinite(miss) else np.inf, dropped, 0, kept, merged)
+
+
+def _best_factor(values: Numbers, target: Numbers) -> float:
+    """By least squares, without squaring values of any magnitude."""
+    shares = values / np.abs(values).max()
+    return float((shares @ target) / (shares @ values))
 
 
 def _size(values: Numbers) -> float:
