@@ -78,11 +78,16 @@ def kind_of(cell: str) -> Cell:
 
 def split_unit(cell: str) -> tuple[str, str]:
     """The number and its unit or currency. Any other cell comes back as it is, with no unit."""
-    text = unicodedata.normalize("NFC", cell).replace("\u00a0", " ").replace("\u202f", " ").strip()
+    text = plain_spaces(unicodedata.normalize("NFC", cell)).strip()
     for pattern in _QUANTITIES if len(text) <= _LONGEST_TIME else ():
         if (match := pattern.fullmatch(text)) and _marks_of(number := match["sign"] + match["number"]):
             return number, match["unit"]
     return cell, ""
+
+
+def plain_spaces(text: str) -> str:
+    """A space that does not break looks like any other."""
+    return text.replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def is_a_unit(cell: str) -> bool:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rayident.data.columns import Column
 from rayident.data.recording import Recording
 from rayident.data.sources import read_recording
+from rayident.data.spelling import plain_spaces
 from rayident.data.timeline import Rows, Timeline, bridged, plan_timeline, plan_untimed
 from rayident.data.times import DateOrder, Moments
 from rayident.data.wishes import Memory, Wishes
@@ -185,8 +186,8 @@ class Table:
             oldest = rows - signal.steps if signal.steps else rows
         if signal.level is not None:
             texts, codes = self.levels(signal.column)
-            wanted = texts.index(signal.level) if signal.level in texts else -1
-            return np.where(np.isnan(own := codes[oldest]), np.nan, own == wanted)
+            wanted = [code for code, text in enumerate(texts) if plain_spaces(text) == plain_spaces(signal.level)]
+            return np.where(np.isnan(own := codes[oldest]), np.nan, np.isin(own, wanted))
         if signal.span == 1:
             return self.numbers(signal.column)[oldest]
         if signal.span > self.rows:

@@ -45,9 +45,10 @@ class Basis:
 
     def coefficients(self, offsets: Matrix, factors: Matrix, tolerance: float) -> Coefficients:
         """The same sums over the terms themselves, in as few digits as move no output by more than `tolerance`."""
-        slopes = factors @ self._mixing / self.spreads
-        slopes = np.vectorize(shorten, otypes=[float])(slopes, tolerance / self.spreads)
-        return Coefficients(np.vectorize(shorten)(offsets - slopes @ self.means, tolerance), slopes)
+        with np.errstate(over="ignore", invalid="ignore"):  # a model whose coefficients overflow is dropped later
+            slopes = factors @ self._mixing / self.spreads
+            slopes = np.vectorize(shorten, otypes=[float])(slopes, tolerance / self.spreads)
+            return Coefficients(np.vectorize(shorten)(offsets - slopes @ self.means, tolerance), slopes)
 
 
 def shorten(number: float, tolerance: float) -> float:

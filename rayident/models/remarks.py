@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rayident.data.checks import describe_code, numeric_columns, suspected_code, tell_of_gaps
+from rayident.data.spelling import plain_spaces
 from rayident.data.table import Table
 from rayident.errors import listing
 from rayident.models.model import Model
@@ -42,7 +43,8 @@ class Remarks:
         model, is_outside = self._model, np.zeros(table.rows, bool)
         for name in model.columns:
             if name in model.levels:
-                self._unseen.setdefault(name, set()).update({*table.levels(name).texts} - {*model.levels[name]})
+                known = {*map(plain_spaces, model.levels[name])}
+                self._unseen.setdefault(name, set()).update({*map(plain_spaces, table.levels(name).texts)} - known)
             elif name in model.ranges:
                 values, (low, _, high) = table.numbers(name), model.ranges[name]
                 is_beyond = (values < low) | (values > high)

@@ -219,3 +219,7 @@ def test_the_estimators_take_text_and_gaps_as_fit_does():
         np.testing.assert_array_equal(SymbolicRegressor(**BRIEF).fit(X, frame["y"]).predict(X), expected)
     numbers = frame.select("a", "b").to_numpy()
     assert SymbolicClassifier(**BRIEF).fit(numbers, frame["b"] > 2).score(numbers, frame["b"] > 2) > 0.98
+
+
+def test_a_space_that_does_not_break_is_a_space():
+    assert Model(formula="5*(grade == 'Beta mix')").predict({"grade": ["Beta\u00a0mix", "Beta"]}).tolist() == [5, 0]
