@@ -40,8 +40,11 @@ def find_originals(sample: Sample, variables: Sequence[Variable], has_classes: b
 
 
 def _mixed(keys: NDArray[np.uint64], values: NDArray[np.float64]) -> NDArray[np.uint64]:
-    keys = (keys ^ (values + 0.0).view(np.uint64)) * _MIXER
-    return keys ^ (keys >> np.uint64(29))
+    """In place."""
+    keys ^= (values + 0.0).view(np.uint64)
+    keys *= _MIXER
+    keys ^= keys >> np.uint64(29)
+    return keys
 
 
 def _agree_by_chance(distinct: Sample, variables: Sequence[Variable]) -> bool:

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from rayident.data.cells import to_numbers
 from rayident.data.spelling import VALUES, Cell, Mark, kind_of
 
+Series = NDArray[np.float64]
+
 MOST_FOOTER_ROWS = 30
-_COLUMNS_TO_LOOK_AT, _COLUMNS_TO_ADD_UP = 100, 6
+_COLUMNS_TO_LOOK_AT, _COLUMNS_TO_ADD_UP = 100, 4
 _FEWEST_ROWS_FOR_BARE_TOTALS = 5
 _TOLERANCE = 1e-3  # the cells above a total may show fewer digits than it was computed from
 _SUMMARY = re.compile(
@@ -25,21 +27,21 @@ _SUMMARY = re.compile(
 class Statistics(NamedTuple):
     """Of some columns, over the rows so far."""
 
-    rows: NDArray[np.float64]
-    total: NDArray[np.float64]
-    least: NDArray[np.float64]
-    most: NDArray[np.float64]
+    rows: Series
+    total: Series
+    least: Series
+    most: Series
 
-    def plus(self, values: NDArray[np.float64]) -> "Statistics":
-        """`values` is (column, row)."""
+    def plus(self, columns: Sequence[Series]) -> "Statistics":
+        present = [values[~np.isnan(values)] if np.isnan(values.sum()) else values for values in columns]
         return Statistics(
-            self.rows + np.count_nonzero(~np.isnan(values), axis=1),
-            self.total + np.nansum(values, axis=1),
-            np.fmin(self.least, np.fmin.reduce(values, axis=1, initial=np.inf)),
-            np.fmax(self.most, np.fmax.reduce(values, axis=1, initial=-np.inf)),
+            self.rows + [len(values) for values in present],
+            self.total + [values.sum() for values in present],
+            np.minimum(self.least, [values.min(initial=np.inf) for values in present]),
+            np.maximum(self.most, [values.max(initial=-np.inf) for values in present]),
         )
 
-    def named(self, kind: str) -> list[NDArray[np.float64]]:
+    def named(self, kind: str) -> list[Series]:
         """What a row with such a label may hold. A row of totals often averages some of its columns."""
         mean = self.total / np.maximum(self.rows, 1)
         known = {"total": [self.total, mean], "mean": [mean], "least": [self.least], "most": [self.most]}
@@ -78,36 +80,36 @@ class FooterFinder:
                 return Footer(rows, sum(self._is_a_remark(row) and not _summary_kind(row) for row in footer))
         return Footer(0, 0)
 
-    def _numbers(self, block: pa.Table) -> NDArray[np.float64]:
-        values = [to_numbers([block[place]], self._mark).values for place in self._numeric]
-        return np.reshape(values, (len(self._numeric), block.num_rows))
+    def _numbers(self, block: pa.Table) -> list[Series]:
+        return [to_numbers([block[place]], self._mark).values for place in self._numeric]
 
     def _is_a_remark(self, row: list[str]) -> bool:
         """It has words, and nothing else, where the data have numbers or times."""
         kinds = {kind_of(row[place]) for place in self._measured}
         return len(row) > 1 and Cell.WORD in kinds and kinds.isdisjoint(VALUES)
 
-    def _is_proven(self, footer: list[list[str]], values: NDArray[np.float64], first: int) -> bool:
+    def _is_proven(self, footer: list[list[str]], columns: list[Series], first: int) -> bool:
         """Max may be a name, unless it stands where a number should, or the row holds the maxima."""
-        if self._is_a_remark(footer[0]) and all(map(self._is_a_remark, footer)):
+        if all(map(self._is_a_remark, footer)) or _summary_kind([footer[0][place] for place in self._measured]):
             return True
-        if _summary_kind([footer[0][place] for place in self._measured]):
-            return True
-        above = self._above.plus(values[:, :first])
-        return any(
-            _matches(values[:, first + number], above.named(_summary_kind(row))) for number, row in enumerate(footer)
-        )
+        above = self._above.plus([values[:first] for values in columns])
+        rows = enumerate(footer, first)
+        return any(_matches(_row(columns, number), above.named(_summary_kind(row))) for number, row in rows)
 
-    def _has_bare_totals(self, values: NDArray[np.float64], row: int) -> bool:
+    def _has_bare_totals(self, columns: list[Series], row: int) -> bool:
         """All its numbers are the sums of those above, and that is no habit of the table, as in 1, 1, 2, 4, 8."""
 
         def adds_up(last: int) -> bool:
-            above = self._above.plus(values[:, :last])
-            has_enough = np.count_nonzero(np.nan_to_num(values[:, last])) > 1
+            above, numbers = self._above.plus([values[:last] for values in columns]), _row(columns, last)
+            has_enough = np.count_nonzero(np.nan_to_num(numbers)) > 1
             is_long = above.rows.max(initial=0) >= _FEWEST_ROWS_FOR_BARE_TOTALS
-            return bool(has_enough and is_long) and _matches(values[:, last], [above.total])
+            return bool(has_enough and is_long) and _matches(numbers, [above.total])
 
         return adds_up(row) and not adds_up(row - 1)
+
+
+def _row(columns: list[Series], row: int) -> Series:
+    return np.array([values[row] for values in columns])
 
 
 def _summary_kind(row: list[str]) -> str:
@@ -115,7 +117,7 @@ def _summary_kind(row: list[str]) -> str:
     return next((str(match.lastgroup) for match in matches if match), "")
 
 
-def _matches(row: NDArray[np.float64], statistics: list[NDArray[np.float64]]) -> bool:
+def _matches(row: Series, statistics: list[Series]) -> bool:
     """Whether each of the row's numbers is one of the statistics of its column, up to its last digit."""
     filled = np.flatnonzero(np.isfinite(row))
     decimals = [len(np.format_float_positional(value).partition(".")[2]) for value in row[filled]]

@@ -1,5 +1,6 @@
 """How numbers, units, times and missing readings are written in a cell. Python and Arrow both read these patterns."""
 
+import itertools
 import re
 import statistics
 import unicodedata
@@ -41,6 +42,7 @@ CLOCK_OR_DATE = (
     rf"|(?i:{MONTH}.*\d{{4}}|\d.*{MONTH}.*\d)"
 )
 _LONGEST_TIME = 70
+_VOTES_FOR_THE_MARK = 500  # enough to outvote a column of versions or dates
 
 
 def number_pattern(mark: Mark) -> str:
@@ -97,7 +99,7 @@ def is_a_unit(cell: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> Mark | None:
     """The one that most cells need. None if all read either way, as 12 and 1,234 do."""
     fitting = (_marks_of(cell) or _marks_of(split_unit(cell)[0]) for cell in cells)
-    votes = [marks[0] for marks in fitting if len(marks) == 1]
+    votes = [*itertools.islice((marks[0] for marks in fitting if len(marks) == 1), _VOTES_FOR_THE_MARK)]
     return statistics.mode(votes) if votes else None
 
 

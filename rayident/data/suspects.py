@@ -72,9 +72,10 @@ def wild_rows(values: Values) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
     most = max(int(_MOST_WILD_SHARE * len(ordered)), 1)
     reach = _SPANS_TO_A_WILD_VALUE * (ordered[-1 - most] - ordered[most])
-    is_wild = (values < ordered[most] - reach) | (values > ordered[-1 - most] + reach)
-    if not is_wild.any():
+    low, high = ordered[most] - reach, ordered[-1 - most] + reach
+    if low <= values.min() and values.max() <= high:
         return np.empty(0, np.intp)
+    is_wild = (values < low) | (values > high)
     others = np.sort(values[~is_wild & ~np.isnan(values)])
     return np.flatnonzero(is_wild & _has_light_tails(others))
 

@@ -124,7 +124,8 @@ def read_moments(parts: Parts, order: DateOrder, place: Callable[[int], str]) ->
     if all(pa.types.is_timestamp(kind) and kind.tz for kind in kinds):
         clock = np.concatenate([_counted_seconds(pc.local_timestamp(part)) for part in parts])
         return Moments(clock, np.round(clock - np.concatenate([_counted_seconds(part) for part in parts])))
-    return _read_texts(to_texts(parts).combine_chunks(), order, place)
+    texts = to_texts(parts).combine_chunks()
+    return _read_zoned_iso(texts) or _read_texts(texts, order, place)
 
 
 def in_zone(moments: Moments, zone: str) -> Moments:
@@ -146,6 +147,18 @@ def is_night_of_a_clock_change(seconds: Seconds) -> NDArray[np.bool_]:
 
 def _counted_seconds(part: pa.ChunkedArray) -> Seconds:
     return part.cast(pa.int64()).to_numpy() / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[part.type.unit]
+
+
+def _read_zoned_iso(texts: pa.Array) -> Moments | None:
+    """Arrow reads the like of 2030-01-14T00:05:00+01:00 many times as fast, but forgets the zone."""
+    try:
+        texts[:1].cast(pa.timestamp("us", "UTC"))  # a cast that fails goes through all cells first
+        instants = _counted_seconds(pa.chunked_array([texts.cast(pa.timestamp("us", "UTC"))]))
+    except pa.ArrowInvalid:
+        return None
+    ends = pc.utf8_slice_codeunits(texts, -6).fill_null("").dictionary_encode()
+    offsets = np.nan_to_num([_offset_of(end) for end in ends.dictionary.to_pylist()])[ends.indices.to_numpy()]
+    return Moments(instants + offsets, offsets)
 
 
 def _read_texts(cells: pa.Array, order: DateOrder, place: Callable[[int], str]) -> Moments:
