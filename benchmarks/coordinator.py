@@ -12,9 +12,8 @@ import numpy as np
 
 import rayident
 from benchmarks.common import data_path, print_header, print_row
-from rayident import defaults
 from rayident.evolution import archipelago
-from rayident.settings import Settings
+from rayident.settings import Settings, defaults
 
 DATA = "regression/chemical_1_tower.csv.gz"
 CPUS, EPOCHS = 512, 400

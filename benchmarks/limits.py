@@ -15,7 +15,7 @@ from rayident.compiled.lanes import INT64, fma, read
 from rayident.expression import interpreter
 from rayident.expression.postfix import flatten
 from rayident.expression.tree import Call
-from rayident.problems.inputs.surface import Rules, surface
+from rayident.problems.inputs.surface import FuzzyRules, surface
 
 AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 ROWS, TREES, TERMS, INPUTS = 2048, 20, 8, 5
@@ -105,7 +105,7 @@ def gram_products():
 def surface_pairs():
     points = aligned_zeros((INPUTS, ROWS), np.float32)
     points[:] = np.random.default_rng(0).uniform(-4, 4, points.shape)
-    rules = Rules(points.copy(), points[:1].copy(), 1, 0)
+    rules = FuzzyRules(points.copy(), points[:1].copy(), 1, 0)
     return ROWS**2 / fastest(lambda: surface(points, ROWS, rules, 1), 30)
 
 

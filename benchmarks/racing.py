@@ -3,13 +3,13 @@
 import numpy as np
 
 from benchmarks.common import print_header, print_row, regression_sets
-from rayident.data.matrix import as_matrix
-from rayident.data.search_table import build_search_table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
-from rayident.models.heads import Regression
-from rayident.plan import Plan
-from rayident.problems.formulas.problem import Brief, FormulaProblem
+from rayident.fitting.logistic import Regression
+from rayident.problems.formulas.problem import FormulaProblem, SearchSpace
+from rayident.problems.formulas.table import build_search_table
+from rayident.problems.matrix import as_matrix
+from rayident.runs.plan import Plan
 from rayident.settings import Settings
 
 CHILDREN = 100_000
@@ -41,7 +41,7 @@ def main():
         targets = Regression().search_targets(dataset.searched.target)
         table = build_search_table(dataset.searched, dataset.candidates.variables, targets)
         problem, window = (
-            Audited(as_matrix(table.arrow), Brief([1] * len(table.variables)), settings),
+            Audited(as_matrix(table.arrow), SearchSpace([1] * len(table.variables)), settings),
             Window(0, table.rows),
         )
         orders = Orders(window, settings.stop_pressure, np.inf, children=CHILDREN)

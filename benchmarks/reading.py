@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.common import print_header, print_row
-from rayident.data.table import Table
+from rayident.data.table.table import Table
 
 SHAPES = {"1 GB": (2_700_000, 20), "10,000 columns": (2_000, 10_000)}
 

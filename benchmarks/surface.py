@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.common import fastest, pin_to_one_core, print_header, print_row
 from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
-from rayident.problems.inputs.surface import PER_BANDWIDTH, Rules, surface
+from rayident.problems.inputs.surface import PER_BANDWIDTH, FuzzyRules, surface
 
 BANDWIDTH = 0.15
 
@@ -28,7 +28,7 @@ def compare(rows, inputs):
     x, y = (rng.random((inputs, rows), np.float32) - 0.5) / BANDWIDTH, rng.standard_normal(rows, np.float32)
     points = aligned_zeros((inputs, -(-rows // BLOCK_ROWS) * BLOCK_ROWS), np.float32)
     points[:, :rows] = x * PER_BANDWIDTH
-    rules = Rules(points[:, :rows].copy(), y[None], 1, 0)
+    rules = FuzzyRules(points[:, :rows].copy(), y[None], 1, 0)
     assert np.allclose(surface(points, rows, rules, 1)[0, 0], by_numpy(x, y, 64), atol=2e-3)
     theirs = min(fastest(lambda block=block: by_numpy(x, y, block)) for block in (16, 64, 256))
     return rows**2 / fastest(lambda: surface(points, rows, rules, 1)) / 1e9, rows**2 / theirs / 1e9

@@ -3,10 +3,10 @@
 import tomli_w
 from pydantic_core import to_json
 
-from rayident import defaults
 from rayident.engines.engine import local_cpus
 from rayident.errors import listing
-from rayident.plan import Plan
+from rayident.runs.plan import Plan
+from rayident.settings import defaults
 
 from .summary import describe_rows
 from .terminal import printable

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rayident.settings import read_settings
+from rayident.settings.parsing import read_settings
 
 from .options import AsJson, Data, with_settings
 from .terminal import print_table
@@ -16,7 +16,7 @@ def inspect(data: Data, as_json: AsJson = False, **options: Any) -> None:
     Example: rayident inspect plant.xlsx -t NOX --missing -200
     """
     settings = read_settings(options)
-    from rayident.data import inspection
+    from rayident.data.preparation import inspection
 
     found = inspection.inspect(data, settings)
     if as_json:

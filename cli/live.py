@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from rayident.progress import Progress, Watcher
+from rayident.search.progress import Progress, Watcher
 
 from .terminal import printable, tell
 

@@ -11,7 +11,7 @@ import typer
 from rayident.errors import InputError
 
 if TYPE_CHECKING:
-    from rayident.models.model import Model
+    from rayident.runs.model import Model
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run's folder, or a model.json.")]
 ModelAndData = Annotated[
@@ -42,7 +42,7 @@ def open_model(path: Path, pick: int | None, rename: list[str] | None) -> "Model
 def model_and_data(
     paths: list[Path], formula: str | None, pick: int | None, rename: list[str] | None
 ) -> tuple["Model", list[Path]]:
-    from rayident.models.model import Model
+    from rayident.runs.model import Model
 
     if len(paths) < 2 if formula is None else pick is not None or rename:
         raise InputError("Give MODEL and DATA, or else --formula and DATA without --pick or --rename.")

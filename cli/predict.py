@@ -29,8 +29,8 @@ def predict(
     Example: rayident predict runs/plant new.csv --keep time --out predicted.csv
     """
     do_without("scipy")  # Numba would load it
-    from rayident.models.prediction_files import writer_for
-    from rayident.models.streaming import predicted_blocks
+    from rayident.model.prediction_files import writer_for
+    from rayident.model.streaming import predicted_blocks
 
     loaded, write = open_model(model, pick, rename), writer_for(out)
     with writing(out, [model, data]) as file:

@@ -25,11 +25,11 @@ def resume(
     Example: rayident resume runs/plant --extra-time 1h
     """
     moment = to_moment(deadline)
-    from rayident import pipeline
+    from rayident import api
 
     changes: dict[str, Any] = {
         "extra_time": extra_time,
         "extra_evaluations": extra_evaluations,
         "test": test,
     } | machines
-    follow(lambda watch: pipeline.resume(run, data or None, watch=watch, deadline=moment, **changes), as_json)
+    follow(lambda watch: api.resume(run, data or None, watch=watch, deadline=moment, **changes), as_json)

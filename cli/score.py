@@ -26,8 +26,8 @@ def score(
 
     Example: rayident score runs/plant new.csv --by month
     """
-    from rayident.models import scoring
-    from rayident.models.scores import ClassErrors
+    from rayident.model import scoring
+    from rayident.model.scores import ClassErrors
 
     from .summary import print_classes, print_errors
 

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import typer
 
 from rayident.errors import Interrupted
-from rayident.moments import read_deadline
-from rayident.progress import Watcher
-from rayident.settings import Command, read_settings
+from rayident.search.progress import Watcher
+from rayident.settings import Command
+from rayident.settings.durations import read_deadline
+from rayident.settings.parsing import read_settings
 
 from .terminal import tell
 
@@ -33,9 +34,9 @@ class Request(NamedTuple):
 
 def start(command: Command, request: Request) -> None:
     settings, deadline = read_settings(request.options, request.config, engine="ray"), to_moment(request.deadline)
-    from rayident import pipeline
-    from rayident.plan import Plan
+    from rayident import api
     from rayident.runs.folder import new_folder_name
+    from rayident.runs.plan import Plan
 
     from .dry_run import print_plan
 
@@ -43,7 +44,7 @@ def start(command: Command, request: Request) -> None:
         print_plan(Plan.of(command, request.data, settings), request.as_json)
         return
     out = request.out or new_folder_name(request.data[0].name.split(".")[0])
-    follow(lambda watch: pipeline.start(command, request.data, settings, out, watch, deadline), request.as_json)
+    follow(lambda watch: api.start(command, request.data, settings, out, watch, deadline), request.as_json)
 
 
 def to_moment(deadline: str | None) -> float | None:

@@ -1,6 +1,6 @@
 """Print a selection of inputs for people to read."""
 
-from rayident.runs.result import Inputs, Selection
+from rayident.search.findings import Inputs, Selection
 
 from .terminal import figure, print_table, printable
 

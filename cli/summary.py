@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from rayident.models.losses import LOSSES
-from rayident.models.model import Model
-from rayident.models.scores import ClassErrors, Errors
+from rayident.fitting.losses import LOSSES
+from rayident.model.scores import ClassErrors, Errors
+from rayident.runs.model import Model
 from rayident.runs.result import Result, RowCounts
 from rayident.runs.stored import result_json
 

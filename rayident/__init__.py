@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from rayident.errors import InputError, Interrupted, RunError
 
 if TYPE_CHECKING:
-    from rayident.models.model import Model
-    from rayident.pipeline import fit, report, resume, select
+    from rayident.api import fit, report, resume, select
+    from rayident.runs.model import Model
     from rayident.runs.result import Result
     from rayident.runs.stored import load
     from rayident.settings import Settings
@@ -26,12 +26,12 @@ __all__ = [
     "select",
 ]
 _HOMES = {
-    "Model": "models.model",
+    "Model": "runs.model",
     "Result": "runs.result",
-    "fit": "pipeline",
-    "select": "pipeline",
-    "resume": "pipeline",
-    "report": "pipeline",
+    "fit": "api",
+    "select": "api",
+    "resume": "api",
+    "report": "api",
     "Settings": "settings",
     "load": "runs.stored",
 }

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident import pipeline
-from rayident.data.dataset import FEWEST_ROWS
-from rayident.data.layout import numbered, unique_names
-from rayident.data.targets import MOST_VALUES_OF_A_CODE
+from rayident import api
+from rayident.data.files.layout import numbered, unique_names
+from rayident.data.preparation.dataset import FEWEST_ROWS
+from rayident.data.preparation.targets import MOST_VALUES_OF_A_CODE
 from rayident.errors import needing_extra
-from rayident.models.using import predict
-from rayident.settings import Command, Settings, read_settings
+from rayident.model.using import predict
+from rayident.settings import Command, Settings
+from rayident.settings.parsing import read_settings
 
 with needing_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -68,7 +69,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         as_given = {"inputs": [*columns], "missing": "none", "target_samples": "all"}
         rest = rest.model_dump(exclude_unset=True) if isinstance(rest, Settings) else dict(rest)
         given = {name: value for name, value in named.items() if value is not None} | {"target": target, "task": task}
-        self.result_ = pipeline.start(
+        self.result_ = api.start(
             command, columns | {target: y}, read_settings(as_given | rest | given), None, None, None
         )
 

@@ -8,8 +8,8 @@ import pytest
 
 import rayident
 from examples.reactor import readings
-from rayident.data.table import Table
-from rayident.models.streaming import predicted_blocks
+from rayident.data.table.table import Table
+from rayident.model.streaming import predicted_blocks
 from rayident.problems.formulas.problem import FormulaProblem
 from tests.support import QUICK, by_numpy, process, write_csv
 

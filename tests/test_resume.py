@@ -11,9 +11,9 @@ import pyarrow.parquet
 import pytest
 
 import rayident
-from rayident import keeper
-from rayident.moments import read_deadline
+from rayident.runs import checkpointer as keeper
 from rayident.runs import files
+from rayident.settings.durations import read_deadline
 from tests.clusters import Search, essence, write_case
 from tests.support import process, run, write_csv
 

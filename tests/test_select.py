@@ -4,7 +4,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 import rayident
-from rayident.plan import Plan
+from rayident.runs.plan import Plan
 from rayident.settings import Settings
 from tests.support import by_numpy
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rayident import InputError
-from rayident.settings import read_settings
+from rayident.settings.parsing import read_settings
 
 
 def test_options_win_over_the_file_and_that_over_defaults(tmp_path):

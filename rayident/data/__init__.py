@@ -1,1 +1,1 @@
-"""From a file or frame to named columns, splits and the search table."""
+"""From a file or frame to a dataset: `files`, then `table`, then `preparation`."""

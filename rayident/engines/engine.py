@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from rayident.engines.interrupts import Interrupts
 from rayident.engines.threads import ThreadEngine
 from rayident.errors import InputError
 from rayident.evolution.workers import Workers
-from rayident.interrupts import Interrupts
-from rayident.settings import Settings
+from rayident.settings.running import MachineSettings
 
 
 class Engine(Protocol):
@@ -22,7 +22,10 @@ class Engine(Protocol):
     nodes: int  # that they are on
 
     def workers(self, most: int, build: Callable[[pa.Table], Any], table: pa.Table) -> AbstractContextManager[Workers]:
-        """Workers that share one `table` in memory. Each holds what `build` makes of it."""
+        """Workers that share one `table` in memory. Each holds what `build` makes of it.
+
+        Several may be open at once. They are then the same threads or actors, which take their jobs in turn.
+        """
 
     def grow(self) -> bool:
         """True if there would now be more workers."""
@@ -37,16 +40,20 @@ def check_room(engine: Engine, rows: int, candidates: int, needed: int) -> None:
         )
 
 
-def local_cpus(settings: Settings) -> int:
+def local_cpus(settings: MachineSettings) -> int:
     import joblib  # it counts affinity and container limits, which Python and Ray do not
 
     return settings.workers or joblib.cpu_count()
 
 
 @contextmanager
-def open_engine(settings: Settings, interrupts: Interrupts) -> Iterator[Engine]:
+def open_engine(settings: MachineSettings, interrupts: Interrupts) -> Iterator[Engine]:
     if settings.engine == "threads":
-        yield ThreadEngine(local_cpus(settings))
+        threads = ThreadEngine(local_cpus(settings))
+        try:
+            yield threads
+        finally:
+            threads.dismiss()
         return
 
     from rayident.engines.ray.connection import connected

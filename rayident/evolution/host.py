@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from rayident.errors import InputError
 from rayident.evolution.island import Island, IslandState, Orders, Report
+from rayident.evolution.packing import pack, unpack
 from rayident.evolution.population import Population, join
 from rayident.evolution.problem import Problem
 from rayident.evolution.windows import Window
-from rayident.packing import pack, unpack
-from rayident.settings import Settings
+from rayident.settings.evolution import IslandSettings
 
 
 class Answer(NamedTuple):
@@ -19,7 +20,7 @@ class Answer(NamedTuple):
 
 
 class Host:
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: Problem, settings: IslandSettings) -> None:
         self.problem, self.settings = problem, settings
         self.islands: dict[int, Island] = {}
 
@@ -40,10 +41,23 @@ class Host:
         return {number: pack(island) for number, island in self.islands.items()}
 
     def receive(self, islands: Mapping[int, bytes]) -> None:
-        self.islands = {
-            number: Island(self.problem, self.settings).restore(unpack(packed, IslandState))
-            for number, packed in islands.items()
-        }
+        """Raises InputError if one has a genome that the problem cannot run."""
+        self.islands = {}
+        for number, packed in islands.items():
+            state = unpack(packed, IslandState)
+            self._check([state.population, state.archive.front, *state.offspring], state.window)
+            self.islands[number] = Island(self.problem, self.settings).restore(state)
+
+    def check_reports(self, reports: Mapping[int, Report]) -> None:
+        """Stored ones, whose elites will migrate."""
+        for report in reports.values():
+            self._check([report.elites, report.best], None)
+
+    def _check(self, groups: list[Population], window: Window | None) -> None:
+        for group in groups:
+            is_whole = len(group.genomes) == len(group.sizes) == len(group.keys) == len(group.rung_errors)
+            if not (is_whole and self.problem.can_run(group, window)):
+                raise InputError("The checkpoint has a genome that does not fit its run, so it cannot be resumed.")
 
     def harvest(self, window: Window) -> dict[int, Population]:
         """Each island's best genome of each size, judged on this window."""

@@ -15,7 +15,7 @@ from rayident.evolution.population import Population, join
 from rayident.evolution.problem import Genomes, Problem, Race
 from rayident.evolution.selection import draw_parents, success_thresholds
 from rayident.evolution.windows import Window
-from rayident.settings import Settings
+from rayident.settings.evolution import IslandSettings
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 64, 1024
 _BATCH_WORK = 20_000_000  # bounds the time between two looks at the clock
@@ -77,7 +77,7 @@ class IslandState:
 
 
 class Island(IslandState):
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: Problem, settings: IslandSettings) -> None:
         self.problem, self.settings = problem, settings
 
     def found(self, number: int, window: Window) -> Self:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rayident.evolution.population import Population, join
-from rayident.settings import Settings
+from rayident.settings.evolution import EvolutionSettings
 
 
-def route_migrants(elites: Sequence[Population], settings: Settings, rng: np.random.Generator) -> list[Population]:
+def route_migrants(
+    elites: Sequence[Population], settings: EvolutionSettings, rng: np.random.Generator
+) -> list[Population]:
     """The immigrants of each island, given the elites of each."""
     count = len(elites)
     if settings.topology == "complete":

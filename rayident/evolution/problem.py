@@ -41,6 +41,9 @@ class Problem(Protocol):
     def score(self, genomes: Genomes, window: Window, race: Race | None = None) -> tuple[Population, Effort]:
         """Errors are never negative, and inf for an invalid or dropped genome. Genomes may be improved in place."""
 
+    def can_run(self, members: Population, window: Window | None) -> bool:
+        """Whether stored members are safe to breed from, and have errors for the rungs of their window."""
+
     def plain_error(self, member: Population, window: Window) -> float:
         """The first member's error without any penalty for its size."""
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.evolution.population import Population
-from rayident.settings import Parents, Settings
+from rayident.settings.evolution import IslandSettings, Parents
 
 _ROUNDING = 1e-4
 
@@ -22,7 +22,9 @@ def draw_ranks(
     return (chance * len(ranked_errors)).astype(np.intp)
 
 
-def draw_parents(rng: np.random.Generator, ranked: Population, count: int, settings: Settings) -> NDArray[np.intp]:
+def draw_parents(
+    rng: np.random.Generator, ranked: Population, count: int, settings: IslandSettings
+) -> NDArray[np.intp]:
     """Pairs of parents as (2, count). Children of one first parent are adjacent, so a problem can share their work."""
     parents = np.array([draw_ranks(rng, s, ranked.errors, count, settings.tournament_size) for s in settings.parents])
     parents[0].sort()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rayident.settings import Settings
+from rayident.settings.evolution import EvolutionSettings
 
 _FEWEST_ROWS = 10
 
@@ -16,7 +16,7 @@ class Window(NamedTuple):
         return self.stop - self.start
 
 
-def plan_windows(rows: int, settings: Settings) -> list[Window]:
+def plan_windows(rows: int, settings: EvolutionSettings) -> list[Window]:
     """The window grows from its first size to its largest, then slides until it holds the last row."""
     everything = Window(0, rows)
     if settings.sliding_window == "off":

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from rayident.data.sample import Sample
-from rayident.data.statistics import root_mean_square, spread
-from rayident.data.table import Table
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import root_mean_square, spread
+from rayident.data.table.table import Table
 from rayident.expression.evaluation import evaluate, load_interpreter
 from rayident.expression.tree import Variable, as_signal, column_of
-from rayident.models.model import Model
-from rayident.models.prediction import Prediction, run_model, values_on
-from rayident.models.scores import ClassErrors
+from rayident.model.prediction import run_model, values_on
+from rayident.model.record import ModelRecord
+from rayident.model.scores import ClassErrors
 from rayident.reports.charts import COLOURS, INK, Figure, figure, line, numbers, points, words
 
 _POINTS, _ROWS_FOR_A_CURVE, _STEPS_OF_A_CURVE, _MOST_CURVES, _MOST_CLASSES_IN_A_CURVE = 700, 150, 25, 8, 6
@@ -31,7 +31,7 @@ class ModelCharts:
         if seconds is not None and (np.diff(own := seconds[self._sample.rows]) >= 0).all() and own[0] > 1e8:
             self._times, self._time_axis = own.astype("datetime64[s]").astype(str).tolist(), "time"
 
-    def of(self, model: Model) -> dict[str, list[Figure]]:
+    def of(self, model: ModelRecord) -> dict[str, list[Figure]]:
         fit = self._confusion(model) if model.labels else self._fit(model)
         impacts = self._impacts(model)
         curves = [self._curve(model, name) for name in [*impacts][:_MOST_CURVES] if name != model.target]
@@ -41,7 +41,7 @@ class ModelCharts:
         impact = figure(title, [bars], "effect of shuffling, in spreads", "", yaxis=axis)
         return {"fit": fit, "inputs": [impact, *curves] if impacts else []}
 
-    def _fit(self, model: Model) -> list[Figure]:
+    def _fit(self, model: ModelRecord) -> list[Figure]:
         sample, target = self._sample, model.target
         if model.feedback:
             predicted = run_model(model, sample.table, model.horizon).values[0, sample.rows]
@@ -66,7 +66,7 @@ class ModelCharts:
             figure("Over time", over_time, self._time_axis, target) | {"is_wide": True},
         ]
 
-    def _confusion(self, model: Model) -> list[Figure]:
+    def _confusion(self, model: ModelRecord) -> list[Figure]:
         if not (part := next((name for name in ("test", "validation", "train") if getattr(model, name)), None)):
             return []
         errors, axis = getattr(model, part), {"type": "category"}
@@ -86,12 +86,12 @@ class ModelCharts:
             )
         ]
 
-    def _outputs(self, model: Model, inputs: dict[Variable, Any], rows: int) -> Any:
+    def _outputs(self, model: ModelRecord, inputs: dict[Variable, Any], rows: int) -> Any:
         values = evaluate(model.trees, inputs, rows)
         with np.errstate(invalid="ignore"):
-            return Prediction(model, values, np.empty(0, bool)).probabilities().T if model.labels else values
+            return model.link.probabilities(values).T if model.labels else values
 
-    def _impacts(self, model: Model) -> dict[str, float]:
+    def _impacts(self, model: ModelRecord) -> dict[str, float]:
         inputs, rows = {each: self._sample[each] for each in model.variables}, len(self._sample)
         before, order, impacts = self._outputs(model, inputs, rows), np.random.default_rng(0).permutation(rows), {}
         for name in dict.fromkeys(map(column_of, inputs)):
@@ -102,7 +102,7 @@ class ModelCharts:
             )
         return dict(sorted(impacts.items(), key=lambda pair: -pair[1]))
 
-    def _curve(self, model: Model, name: str) -> Figure:
+    def _curve(self, model: ModelRecord, name: str) -> Figure:
         """The mean output while the column is held at each value; with feedback, the steady state."""
         is_text = name in model.levels
         grid: Any = model.levels[name] if is_text else np.linspace(*model.ranges[name][::2], _STEPS_OF_A_CURVE)
@@ -121,7 +121,7 @@ class ModelCharts:
             xaxis={"type": "category"} if is_text else {},
         )
 
-    def _mean(self, model: Model, name: str, value: Any) -> Any:
+    def _mean(self, model: ModelRecord, name: str, value: Any) -> Any:
         some, inputs = self._sample.thinned(_ROWS_FOR_A_CURVE), {}
         for each in model.variables:
             level = as_signal(each).level
@@ -129,7 +129,7 @@ class ModelCharts:
             inputs[each] = np.full(len(some), held) if column_of(each) == name else some[each]
         return self._outputs(model, inputs, len(some)).mean(axis=1)
 
-    def _steady(self, model: Model, name: str, value: Any) -> Any:
+    def _steady(self, model: ModelRecord, name: str, value: Any) -> Any:
         usual: dict[str, Any] = {
             own: model.levels[own][0] if own in model.levels else model.ranges[own].mean for own in model.columns
         }

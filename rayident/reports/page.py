@@ -9,18 +9,19 @@ import pyarrow.compute as pc
 from markupsafe import Markup
 from pyarrow.parquet import ParquetFile
 
-from rayident.data.dataset import Dataset
+from rayident.data.preparation.dataset import Dataset
 from rayident.errors import InputError, needing_extra
 from rayident.expression.tree import variables
-from rayident.models.model import Model
-from rayident.models.scoring import open_trial
-from rayident.plan import reopen_plan
+from rayident.model.scoring import open_trial
 from rayident.reports import run_charts
 from rayident.reports.model_charts import ModelCharts
 from rayident.runs import stored
-from rayident.runs.history import History
-from rayident.runs.pages import render
-from rayident.runs.result import Result, Selection
+from rayident.runs.cards import render
+from rayident.runs.model import Model
+from rayident.runs.plan import reopen_plan
+from rayident.runs.result import Result
+from rayident.search.findings import Selection
+from rayident.search.history import History
 
 _MOST_WINDOWS = 100
 
@@ -33,7 +34,7 @@ def report(path: Path, data: Any) -> str:
 
     found = stored.load(path)
     values = _about_a_model(found, data) if isinstance(found, Model) else _about_a_run(Path(found.run), found, data)
-    return render("report.html.jinja", plotly=Markup(get_plotlyjs()), **values)
+    return render("reports/report.html.jinja", plotly=Markup(get_plotlyjs()), **values)
 
 
 def _about_a_model(model: Model, data: Any) -> dict[str, Any]:

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayident.compiled.blocks import BLOCK_ROWS, aligned_zeros
-from rayident.data.sample import Sample
+from rayident.data.table.sample import Sample
 from rayident.expression.tree import Variable
-from rayident.input_search import load_kernels
-from rayident.models.model import Model
-from rayident.problems.inputs.surface import PER_BANDWIDTH, Rules, surface
+from rayident.problems.inputs.host import load_kernels
+from rayident.problems.inputs.surface import PER_BANDWIDTH, FuzzyRules, surface
 from rayident.reports.charts import COLOURS, INK, Figure, figure, line, numbers, words
-from rayident.runs.result import Selection
+from rayident.runs.model import Model
+from rayident.search.findings import Selection
 
 _RULES, _GRID, _BANDWIDTH = 2_000, 30, 0.08  # the last as a share of an input's range
 _MOST_CURVES, _MOST_IN_SURFACES, _MOST_ISLANDS, _POINTS_OF_AN_ISLAND = 12, 3, 8, 300
@@ -95,7 +95,7 @@ def island_charts(history: pa.Table) -> list[Figure]:
 def _heights(centres: Any, target: Any, points: Any) -> Any:
     padded = aligned_zeros((len(points), -(-points.shape[1] // BLOCK_ROWS) * BLOCK_ROWS), np.float32)
     padded[:, : points.shape[1]], level, scale = points * PER_BANDWIDTH / _BANDWIDTH, target.mean(), np.ptp(target) or 1
-    rules = Rules(
+    rules = FuzzyRules(
         np.array(centres, np.float32) * np.float32(PER_BANDWIDTH / _BANDWIDTH),
         np.array([(target - level) / scale], np.float32),
         1,

@@ -1,1 +1,1 @@
-"""What a run leaves behind: its result, its history and its folder."""
+"""A run from its plan to its folder. Start at runner.py."""

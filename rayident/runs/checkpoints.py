@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rayident.errors import InputError
 from rayident.runs.files import replacing
-from rayident.runs.migrations import migrate_checkpoint
 
 CHECKPOINT_FORMAT = 2
 CHECKPOINT, PREVIOUS = "checkpoint", "checkpoint.previous"
@@ -22,8 +21,8 @@ def write_checkpoint(folder: Path, state: bytes) -> None:
         file.write(state)
 
 
-def read_checkpoint(folder: Path) -> bytes:
-    """The newest state that is whole. The caller must hold the run."""
+def read_checkpoint(folder: Path) -> tuple[int, bytes]:
+    """The format and the newest state that is whole. The caller must hold the run."""
     for path in (folder / CHECKPOINT, folder / PREVIOUS):
         header, _, state = path.read_bytes().partition(b"\n") if path.exists() else (b"", b"", b"")
         match = re.fullmatch(rb"rayident checkpoint (\d{1,9}) (\w+)", header)
@@ -36,7 +35,7 @@ def read_checkpoint(folder: Path) -> bytes:
         if path.name == PREVIOUS:
             log.warning("The last checkpoint is damaged or missing. Going on from the one before.")
             (folder / CHECKPOINT).unlink(missing_ok=True)  # or it would take the good one's place
-        return migrate_checkpoint(state) if version == 1 else state
+        return version, state
     raise InputError(f"The run {folder} cannot be resumed: it has no checkpoint that is whole.")
 
 

@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 from rayident.errors import InputError, RunError
 from rayident.runs.checkpoints import CHECKPOINT, PREVIOUS, write_checkpoint
 from rayident.runs.files import DRAFTS, replacing
-from rayident.runs.history import History
 from rayident.runs.result import Result
 from rayident.runs.stored import HISTORY, LOCK, MODEL, RESULT, SETTINGS, load_result, model_json, result_json
-from rayident.settings import SETTINGS_FORMAT, Settings
+from rayident.search.history import History
+from rayident.settings import Settings
+from rayident.settings.parsing import SETTINGS_FORMAT
 
 
 def new_folder_name(stem: str) -> Path:

@@ -49,10 +49,10 @@ def _is_a_model(path: Path) -> bool:
 
 def _is_data(path: Path) -> bool:
     """A table of numbers, unless it has the column that `predict` and the workbook write."""
-    from rayident.data.sources import read_blocks
-    from rayident.data.table import Table
-    from rayident.data.wishes import Wishes
-    from rayident.reading import Reading
+    from rayident.data.files.sources import read_blocks
+    from rayident.data.files.wishes import Wishes
+    from rayident.data.table.table import Table
+    from rayident.settings.reading import Reading
 
     try:
         block = next(read_blocks(path, Wishes(Reading(decimal=".", sheet="1"), ["prediction"])))

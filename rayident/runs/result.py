@@ -2,8 +2,9 @@
 
 from rayident.errors import InputError
 from rayident.evolution.stopping import StopReason
-from rayident.models.model import Model
-from rayident.models.scores import Record
+from rayident.model.scores import Record
+from rayident.runs.model import Model
+from rayident.search.findings import Selection
 from rayident.settings import Command
 
 RESULT_FORMAT = 1
@@ -31,23 +32,6 @@ class SearchFacts(Record):
     generations: int  # of an island, on average
     migrations: int
     shifts: int
-
-
-class Inputs(Record):
-    inputs: list[str]
-    error: float  # under cv, the share of the target's variance that is left; otherwise the paper's R
-
-
-class Selection(Inputs):
-    columns: list[str]  # of the inputs
-    criterion: str
-    candidates: int
-    error_without: dict[str, float]  # each of the inputs
-    stand_ins: dict[str, list[str]]  # candidates that can take an input's place
-    by_size: list[Inputs]
-    alternatives: list[Inputs]
-    pair_coverage: float | None  # the share of all pairs that was screened; None if no pairs were to be
-    test_error: float | None  # the same measure within the test rows
 
 
 class Result(Record):
@@ -80,6 +64,6 @@ class Result(Record):
         return fitting[-1]
 
     def _repr_html_(self) -> str:
-        from rayident.runs.pages import summary_html
+        from rayident.runs.cards import render
 
-        return summary_html(self)
+        return render("runs/summary.html.jinja", result=self)

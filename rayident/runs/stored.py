@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from rayident.errors import InputError
-from rayident.models.model import Model, Training
-from rayident.models.scores import Record
+from rayident.model.record import Training
+from rayident.model.scores import Record
 from rayident.runs.checkpoints import CHECKPOINT, PREVIOUS
+from rayident.runs.model import Model
 from rayident.runs.result import RESULT_FORMAT, Result
-from rayident.settings import Settings, read_settings
+from rayident.settings import Settings
+from rayident.settings.parsing import read_settings
 
 RESULT, MODEL, SETTINGS, HISTORY = "result.json", "model.json", "settings.toml", "history.parquet"
 LOCK = "lock"
@@ -28,13 +30,9 @@ def model_json(model: Model) -> str:
 
 
 def result_json(result: Result) -> str:
-    absent = (
-        {"model", "front", "rivals", "linear", "last_value", "loss"}
-        if not result.model
-        else set()
-        if result.selection
-        else {"selection"}
-    )
+    absent = set() if result.selection else {"selection"}
+    if not result.model:
+        absent = {"model", "front", "rivals", "linear", "last_value", "loss"}
     return _to_json(result.model_dump(exclude=absent))
 
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import rayident
-from rayident.data.inspection import inspect
+from rayident.data.preparation.inspection import inspect
 from rayident.settings import Settings
 
 FILES = Path(__file__).parent / "files"

@@ -13,8 +13,8 @@ import pytest
 
 import rayident
 from rayident import InputError, Model
-from rayident.data.table import Table
-from rayident.plan import Plan
+from rayident.data.table.table import Table
+from rayident.runs.plan import Plan
 from rayident.settings import Settings
 from rayident.sklearn import SymbolicClassifier, SymbolicRegressor
 from tests.cases import BRIEF, FILES, columns_of, fit, saved
@@ -202,7 +202,7 @@ def test_columns_with_many_gaps_compete_on_their_rows():
 
 
 def test_public_tables_need_no_word_on_missing_readings(public_data):
-    from rayident.data.checks import suspected_code
+    from rayident.data.preparation.checks import suspected_code
 
     paths = [path for path in public_data.rglob("*.csv*") if path.stem != "index" and path.parent.name != "raw"]
     assert len(paths) > 60

@@ -47,7 +47,7 @@ def test_tiny_values():
 
 @pytest.mark.parametrize("split", ["last", "random"])
 def test_copies_of_a_row_stay_on_one_side(split):
-    from rayident.plan import Plan
+    from rayident.runs.plan import Plan
 
     data = Plan.of("fit", FILES / "duplicates.csv", rayident.Settings(target="y", test=0.2, split=split)).dataset
     parts = [set(zip(part["a"], part["b"], strict=True)) for part in (data.train, data.validation, data.test)]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rayident import InputError
-from rayident.data.matrix import as_matrix
-from rayident.data.preparation import prepare
-from rayident.data.search_table import build_search_table
+from rayident.data.preparation.prepare import prepare
+from rayident.problems.formulas.table import build_search_table
+from rayident.problems.matrix import as_matrix
 from rayident.settings import Settings
 from tests.support import process, write_csv
 

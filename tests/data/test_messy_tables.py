@@ -8,9 +8,9 @@ import pytest
 
 import rayident
 from rayident import InputError
-from rayident.data.preparation import prepare
-from rayident.data.suspects import code_for_missing
-from rayident.plan import Plan
+from rayident.data.preparation.prepare import prepare
+from rayident.data.table.suspects import code_for_missing
+from rayident.runs.plan import Plan
 from rayident.settings import Settings
 from tests.support import QUICK, by_numpy, process
 

@@ -15,12 +15,12 @@ import pyarrow.parquet
 import pytest
 
 from rayident import InputError
-from rayident.data import sources, text_files
-from rayident.data.labels import read_classes
-from rayident.data.names import match_columns
-from rayident.data.table import Table, read_recordings
-from rayident.data.wishes import Wishes
-from rayident.reading import Reading
+from rayident.data.files import sources, text_files
+from rayident.data.files.wishes import Wishes
+from rayident.data.table.labels import read_classes
+from rayident.data.table.names import match_columns
+from rayident.data.table.table import Table, read_recordings
+from rayident.settings.reading import Reading
 from tests.support import process, write_csv
 
 RNG = np.random.default_rng(0)

@@ -4,8 +4,8 @@ import pytest
 
 import rayident
 from rayident import InputError
-from rayident.data.lab import real_samples
-from rayident.data.preparation import prepare
+from rayident.data.preparation.prepare import prepare
+from rayident.data.table.lab import real_samples
 from rayident.expression.tree import Signal
 from rayident.settings import Settings
 

@@ -18,9 +18,9 @@ import pytest
 
 import rayident
 from rayident.engines.engine import open_engine
+from rayident.engines.interrupts import Interrupts
 from rayident.engines.ray.private import private_settings
 from rayident.errors import WorkersLost
-from rayident.interrupts import Interrupts
 from rayident.settings import Settings
 from tests.clusters import Search, cluster_of
 from tests.support import COMMAND, process, run, wait_until, write_csv

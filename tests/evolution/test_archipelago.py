@@ -22,16 +22,16 @@ def test_one_islands_pressure_moves_all_windows():
     islands = archipelago([thriving, stuck], **WINDOWS)
     search = islands.search()
     next(search)
-    assert [report.converged for report in islands.voyage.reports.values()] == [False, True]
+    assert [report.converged for report in islands.state.reports.values()] == [False, True]
     next(search)
     assert list(dict.fromkeys(thriving.windows)) == list(dict.fromkeys(stuck.windows)) == [(0, 200), (0, 400)]
-    assert advance(archipelago([Toy(), Toy()], **WINDOWS), 2).voyage.shifts == 0
+    assert advance(archipelago([Toy(), Toy()], **WINDOWS), 2).state.shifts == 0
 
 
 def test_a_quorum_waits_for_that_many_islands():
     for stuck, shifts in [(1, 0), (2, 1)]:
         problems = [Toy(is_stuck=number < stuck) for number in range(3)]
-        assert advance(archipelago(problems, **WINDOWS, shift_quorum=2), 2).voyage.shifts == shifts
+        assert advance(archipelago(problems, **WINDOWS, shift_quorum=2), 2).state.shifts == shifts
 
 
 def test_a_shift_scores_everything_again():
@@ -48,11 +48,11 @@ def test_a_migrant_arrives(topology):
     search = islands.search()
     for _ in range(3):
         next(search)
-    elite, (stuck,) = islands.voyage.reports[0].elites.keys[0], islands.workers.hosts[1].islands.values()
+    elite, (stuck,) = islands.state.reports[0].elites.keys[0], islands.workers.hosts[1].islands.values()
     assert elite not in stuck.population.keys
     next(search)
     assert stuck.population.keys[0] == elite
-    assert len(stuck.population) == 20 and islands.voyage.migrations == 1
+    assert len(stuck.population) == 20 and islands.state.migrations == 1
 
 
 def test_topologies():
@@ -72,31 +72,31 @@ def test_topologies():
 
 def test_pressure_ends_the_last_window_at_the_second_limit():
     islands = advance(archipelago([Toy(is_stuck=True)], **WINDOWS, stop_pressure=30))
-    assert (islands.voyage.stopped_by, islands.voyage.shifts, islands.window) == ("pressure", 5, (0, ROWS))
-    assert 30 < islands.voyage.reports[0].pressure <= 30.05
+    assert (islands.state.stopped_by, islands.state.shifts, islands.window) == ("pressure", 5, (0, ROWS))
+    assert 30 < islands.state.reports[0].pressure <= 30.05
 
 
 def test_evaluations_are_spent_exactly_and_move_the_window():
     islands = advance(archipelago([Toy(), Toy(), Toy()], **WINDOWS | {"shift_pressure": 1e6}, evaluations=20_000))
-    assert islands.voyage.stopped_by == "evaluations"
-    assert sum(tally.children for tally in islands.voyage.tallies) == 20_000
+    assert islands.state.stopped_by == "evaluations"
+    assert sum(tally.children for tally in islands.state.tallies) == 20_000
     assert islands.window == (0, ROWS)
 
 
 def test_with_a_budget_a_converged_island_starts_afresh():
     islands = advance(archipelago([Toy(is_stuck=True)], sliding_window="off", stop_pressure=5, evaluations=1000))
-    assert islands.voyage.tallies[0].restarts >= 8
+    assert islands.state.tallies[0].restarts >= 8
 
 
 def test_a_success_ratio_of_zero_is_the_ordinary_algorithm():
     islands = advance(archipelago([Toy()], success_ratio=0, generations=7, sliding_window="off", archive_share=0))
-    assert (islands.voyage.stopped_by, islands.voyage.tallies[0].generations) == ("generations", 7)
-    assert islands.voyage.tallies[0].children - islands.voyage.tallies[0].duplicates <= 7 * 2 * 20
+    assert (islands.state.stopped_by, islands.state.tallies[0].generations) == ("generations", 7)
+    assert islands.state.tallies[0].children - islands.state.tallies[0].duplicates <= 7 * 2 * 20
 
 
 def test_the_best_never_gets_worse():
     islands = archipelago([Toy()], sliding_window="off", comparison_factor=0, success_ratio=0.3, generations=200)
-    bests = [islands.voyage.reports[0].elites.errors[0] for _ in islands.search()]
+    bests = [islands.state.reports[0].elites.errors[0] for _ in islands.search()]
     assert bests == sorted(bests, reverse=True) and bests[-1] < bests[0]
 
 

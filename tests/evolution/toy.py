@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rayident.evolution.archipelago import Archipelago, Voyage
+from rayident.evolution.archipelago import Archipelago, ArchipelagoState
 from rayident.evolution.budget import Budget
 from rayident.evolution.host import Host
 from rayident.evolution.population import Population
@@ -55,7 +55,10 @@ class InTurn(Workers):
         return list(map(job, self.hosts, arguments)).copy
 
 
-def archipelago(problems, voyage=None, **settings):
+def archipelago(problems, state=None, **settings):
     settings = Settings(**{"islands": len(problems), "population": 20, "seed": 0} | settings)
-    budget, voyage = Budget(settings, lambda: 0.0, settings.has_budget), voyage or Voyage(np.random.default_rng(0))
-    return Archipelago(InTurn(problems, settings), budget, ROWS, Toy.exact_error, voyage)
+    budget, state = (
+        Budget(settings, lambda: 0.0, settings.has_budget),
+        state or ArchipelagoState(np.random.default_rng(0)),
+    )
+    return Archipelago(InTurn(problems, settings), budget, ROWS, Toy.exact_error, state)

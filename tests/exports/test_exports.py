@@ -15,10 +15,10 @@ import sympy
 from rayident import InputError, Model
 from rayident.expression.operators import OPERATORS
 from rayident.expression.tree import Call, Signal, call
-from rayident.models.exports import examples
-from rayident.models.exports.program import lower
-from rayident.models.exports.to_excel import EXAMPLE_ROWS
-from rayident.models.model import Range
+from rayident.model.exports import examples
+from rayident.model.exports.program import lower
+from rayident.model.exports.to_excel import EXAMPLE_ROWS
+from rayident.model.record import Range
 
 NASTY = "*/ \"x\"\\ ??/ '{{7}}' </script> =1+1 %_µ"
 COLUMNS = ["a", "int", NASTY]

@@ -17,8 +17,8 @@ from rayident import InputError, Model
 from rayident.expression.operators import OPERATORS
 from rayident.expression.printing import to_text
 from rayident.expression.tree import Call, Signal, as_signal, call
-from rayident.models.model import Range
-from rayident.reading import Reading
+from rayident.model.record import Range
+from rayident.settings.reading import Reading
 from tests.cases import FILES, fit
 from tests.exports.readers import from_latex, from_mathml
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from rayident import InputError, Model
-from rayident.data.sample import Sample
-from rayident.data.table import Table
+from rayident.data.table.sample import Sample
+from rayident.data.table.table import Table
 from rayident.expression.parsing import parse
-from rayident.models.constants import Fitter
-from rayident.models.heads import Regression, Softmax, Thresholds
-from rayident.models.linear import Basis
-from rayident.models.polishing import polish
+from rayident.fitting.constants import Fitter
+from rayident.fitting.linear import Basis
+from rayident.fitting.logistic import Regression, Softmax, Thresholds
+from rayident.fitting.polishing import polish
 from tests.support import by_numpy, process
 
 

@@ -44,8 +44,8 @@ def test_a_classifier_follows_its_border():
 
 def test_renaming_and_errors_by_month_and_by_column():
     frame = pd.DataFrame(DATA).assign(when=pd.date_range("2030-01-01", periods=400, freq="4h"), line=["x", "z"] * 200)
-    misses = pd.Series(by_numpy(MODEL.formula, DATA) - DATA["y"])
+    residuals = pd.Series(by_numpy(MODEL.formula, DATA) - DATA["y"])
     renamed, frame = MODEL.renamed({"a": "new a", "y": "Y2"}), frame.rename(columns={"a": "new a", "y": "Y2"})
     for by, groups in [("month", frame["when"].dt.strftime("%Y-%m")), ("line", frame["line"])]:
         biases = {key: errors.bias for key, errors in renamed.score_by(frame, by).items()}
-        assert biases == pytest.approx(misses.groupby(groups).mean().to_dict() | {"": misses.mean()})
+        assert biases == pytest.approx(residuals.groupby(groups).mean().to_dict() | {"": residuals.mean()})

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from rayident.data.matrix import as_matrix
-from rayident.data.sample import Sample
-from rayident.data.search_table import build_search_table
-from rayident.data.table import Table
+from rayident.data.table.sample import Sample
+from rayident.data.table.table import Table
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.problem import Race
 from rayident.evolution.windows import Window
@@ -13,8 +11,10 @@ from rayident.expression.postfix import flatten, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.tree import Call, size
 from rayident.problems.formulas.genome import NODE
-from rayident.problems.formulas.problem import Brief, FormulaProblem
+from rayident.problems.formulas.problem import FormulaProblem, SearchSpace
 from rayident.problems.formulas.shape import POLE_PENALTY
+from rayident.problems.formulas.table import build_search_table
+from rayident.problems.matrix import as_matrix
 from rayident.settings import Settings
 from tests.support import by_numpy, process
 
@@ -25,7 +25,7 @@ DATA = process(ROWS)
 def problem_for(target=DATA["y"], **settings):
     sample = Sample(Table.read(DATA), np.arange(ROWS), target)
     table = build_search_table(sample, NAMES, ((target - target.mean()) / target.std())[None])
-    return FormulaProblem(as_matrix(table.arrow), Brief([1, 1, 1]), Settings(seed=0, **settings))
+    return FormulaProblem(as_matrix(table.arrow), SearchSpace([1, 1, 1]), Settings(seed=0, **settings))
 
 
 def genome_of(*terms):

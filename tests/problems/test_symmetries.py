@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rayident.data.sample import Sample
-from rayident.data.table import Table
+from rayident.data.table.sample import Sample
+from rayident.data.table.table import Table
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
 from rayident.problems.formulas.symmetries import reduce_inputs

@@ -4,8 +4,8 @@ import pyarrow.parquet
 import pytest
 
 import rayident
-from rayident.runs import history
 from rayident.runs.files import replacing
+from rayident.search import history
 from tests.support import QUICK, process
 
 

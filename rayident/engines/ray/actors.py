@@ -1,5 +1,6 @@
 """One actor for each CPU, all mapping the same table from the object store."""
 
+import itertools
 import logging
 import math
 import time
@@ -11,14 +12,14 @@ import pyarrow as pa
 import ray
 from threadpoolctl import threadpool_limits
 
+from rayident.engines.interrupts import Interrupts
 from rayident.engines.ray.calls import Waiter, answered
 from rayident.engines.ray.nodes import Nodes
 from rayident.errors import WorkersLost
 from rayident.evolution.workers import Argument, Result, Workers
-from rayident.interrupts import Interrupts
 
 _SECONDS_TO_SETTLE = 600  # may include compiling
-_SECONDS_FOR_STRAGGLERS = 10
+_SECONDS_FOR_STRAGGLERS = 10  # longer would hold up a run, and shorter lose slow actors
 _SECONDS_BETWEEN_LOOKS = 0.5
 _LOOKS_BEFORE_SAYING_SO = 4
 
@@ -26,28 +27,35 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def settle(self, build: Callable[[pa.Table], Any], table: pa.Table) -> None:
-        self.resident = None  # frees the last search's memory first
-        self.resident = build(table)
+    """It holds a resident for each search that is open."""
+
+    def __init__(self) -> None:
+        self._residents: dict[int, Any] = {}
+
+    def settle(self, key: int, build: Callable[[pa.Table], Any], table: pa.Table) -> None:
+        self._residents[key] = build(table)
         threadpool_limits(1, "blas")  # as in the driver
 
-    def run(self, job: Callable[[Any, Argument], Result], argument: Argument) -> Result:
-        return job(self.resident, argument)
+    def release(self, key: int) -> None:
+        self._residents.pop(key, None)
+
+    def run(self, key: int, job: Callable[[Any, Argument], Result], argument: Argument) -> Result:
+        return job(self._residents[key], argument)
 
     def node(self) -> str:
         return ray.get_runtime_context().get_node_id()
 
 
 class RayWorkers(Workers):
-    def __init__(self, actors: Sequence[Any], waiter: Waiter) -> None:
-        self._actors, self._waiter = actors, waiter
+    def __init__(self, actors: Sequence[Any], key: int, gather: Callable[[list[Any]], list[Any]]) -> None:
+        self._actors, self._key, self._gather = actors, key, gather
         self.workers = len(actors)
 
     def start(
         self, job: Callable[[Any, Argument], Result], arguments: Sequence[Argument]
     ) -> Callable[[], list[Result]]:
-        calls = [actor.run.remote(job, own) for actor, own in zip(self._actors, arguments, strict=True)]
-        return lambda: self._waiter.gather(calls)
+        calls = [actor.run.remote(self._key, job, own) for actor, own in zip(self._actors, arguments, strict=True)]
+        return lambda: self._gather(calls)
 
 
 class RayEngine:
@@ -58,24 +66,31 @@ class RayEngine:
         self._actors: dict[Any, str] = {}  # and the node of each
         self._most = most_workers or math.inf
         self._wanted = 0
+        self._keys, self._open_searches = itertools.count(), 0
         self.cpus = int(min(max(nodes.total("CPU"), 1), self._most))
         self.room = nodes.smallest_store()
         self.nodes = self.hired = 0
 
     @contextmanager
     def workers(self, most: int, build: Callable[[pa.Table], Any], table: pa.Table) -> Iterator[RayWorkers]:
-        self._wanted = int(min(most, self._most))
-        self._staff()
-        actors = list(self._actors)
-        self.hired, self.nodes = len(actors), len(set(self._actors.values()))
+        wanted = int(min(most, self._most))
+        if not self._open_searches:
+            self._wanted = wanted
+            self._staff()
+        elif wanted > self._wanted:  # the actors may be busy, and so must not be given up for their silence
+            self._wanted = wanted
+            self._hire()
+        actors, key = list(self._actors)[:wanted], next(self._keys)
+        self.hired, self.nodes = len(actors), len({self._actors[actor] for actor in actors})
+        self._open_searches += 1
         try:
             shared = ray.put(table)
-            self._waiter.gather([actor.settle.remote(build, shared) for actor in actors], _SECONDS_TO_SETTLE)
-            yield RayWorkers(actors, self._waiter)
-        except WorkersLost as loss:
-            if loss.is_out_of_memory:
-                self._most = max(len(actors) - 1, 1)
-            raise
+            self._gather([actor.settle.remote(key, build, shared) for actor in actors], _SECONDS_TO_SETTLE)
+            yield RayWorkers(actors, key, self._gather)
+        finally:
+            self._open_searches -= 1
+            for actor in actors:
+                actor.release.remote(key)
 
     def grow(self) -> bool:
         """Take the CPUs that have come free. True if there were any."""
@@ -83,6 +98,14 @@ class RayEngine:
 
     def dismiss(self) -> None:
         self._keep({})
+
+    def _gather(self, calls: list[Any], least_patience: float = 0) -> list[Any]:
+        try:
+            return self._waiter.gather(calls, least_patience)
+        except WorkersLost as loss:
+            if loss.is_out_of_memory:
+                self._most = max(len(calls) - 1, 1)
+            raise
 
     def _staff(self) -> None:
         """Keep the actors that still answer and add what is free. Wait if that makes none."""

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import ray
 from ray import exceptions
 
+from rayident.engines.interrupts import Interrupts
 from rayident.errors import InputError, RunError, WorkersLost
-from rayident.interrupts import Interrupts
 
 Key = TypeVar("Key")
 

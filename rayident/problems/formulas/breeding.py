@@ -11,18 +11,36 @@ from rayident.expression.postfix import ARITY, CODES, CONSTANT, END, VARIABLE, N
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, Prices, find_terms, term_size
 from rayident.problems.formulas.growing import Grammar, Probe, append_variable, below, gate, wrap
 
-# What a mutation does, and how often.
+# What a mutation does, and what a crossover does with a subtree of the second parent.
 _TUNE_CONSTANT, _CHANGE_NODE, _WRAP_SUBTREE, _REPLACE_SUBTREE, _DELETE_NODE, _NEW_TERM, _DROP_TERM, _GATE = range(8)
-_MUTATIONS = np.repeat(np.arange(8), [6, 3, 8, 1, 2, 3, 1, 2])
-# What a crossover does with a subtree of the second parent.
 _GRAFT, _COMBINE, _ADOPT = range(8, 11)
-_CROSSOVERS = np.repeat(np.arange(8, 11), [1, 1, 2])
-_KEEP_ORIGINAL_TERM = 0.3
-_ATTEMPTS = 10
+
+
+def _wheel(weights: dict[int, int]) -> NDArray[np.int64]:
+    """Each change as often as its weight, to draw from."""
+    return np.repeat([*weights], [*weights.values()])
+
+
+# Small changes succeed most often, and large ones keep the search from stalling.
+_MUTATIONS = _wheel(
+    {
+        _TUNE_CONSTANT: 6,
+        _CHANGE_NODE: 3,
+        _WRAP_SUBTREE: 8,
+        _REPLACE_SUBTREE: 1,
+        _DELETE_NODE: 2,
+        _NEW_TERM: 3,
+        _DROP_TERM: 1,
+        _GATE: 2,
+    }
+)
+_CROSSOVERS = _wheel({_GRAFT: 1, _COMBINE: 1, _ADOPT: 2})
+_KEEP_ORIGINAL_TERM = 0.3  # beside its changed copy; more makes formulas grow, and less loses good terms
+_ATTEMPTS = 10  # at a child that keeps to the rules
 _MUL = CODES["mul"]
 
 
-class Rules(NamedTuple):
+class BreedingRules(NamedTuple):
     prices: Prices
     indicators: NDArray[np.bool_]  # of each input; those only read well as factors
     nesting: NDArray[np.int64]  # rows of an outer code, an inner code, and the most levels of that in it
@@ -32,7 +50,7 @@ class Rules(NamedTuple):
     mutation_rate: float
 
 
-class Bench(NamedTuple):
+class BreedingBuffers(NamedTuple):
     term: Nodes  # the term that is being changed
     piece: Nodes  # what goes into it
     bounds: NDArray[np.int64]  # of the terms of both parents
@@ -46,9 +64,9 @@ def _random_subtree(rng: Generator, nodes: Nodes) -> tuple[int, int]:
 
 
 @routine
-def _splice(bench: Bench, length: int, start: int, stop: int, piece_length: int) -> int:
+def _splice(buffers: BreedingBuffers, length: int, start: int, stop: int, piece_length: int) -> int:
     """Put the piece in place of the term's subtree start..stop, and return the term's new length."""
-    term, piece = bench.term, bench.piece
+    term, piece = buffers.term, buffers.piece
     for index in range(stop, length):
         if index - term[index].length < start:
             term[index].length += piece_length - (stop - start)
@@ -83,9 +101,11 @@ def _change_node(rng: Generator, grammar: Grammar, term: Nodes, index: int) -> N
 
 
 @routine
-def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: int, how: int, gift: Nodes) -> int:
-    """Change the bench's term, and return its new length. `gift` is a subtree of the second parent."""
-    term, piece = bench.term, bench.piece
+def _vary(
+    rng: Generator, grammar: Grammar, probe: Probe, buffers: BreedingBuffers, length: int, how: int, gift: Nodes
+) -> int:
+    """Change the term in the buffers, and return its new length. `gift` is a subtree of the second parent."""
+    term, piece = buffers.term, buffers.piece
     if how == _DROP_TERM:
         return 0
     if how == _ADOPT:
@@ -93,24 +113,24 @@ def _vary(rng: Generator, grammar: Grammar, probe: Probe, bench: Bench, length: 
     if how == _TUNE_CONSTANT and _tune_constant(rng, term[:length]):
         return length
     if how == _GATE and grammar.can_gate:
-        return _splice(bench, length, integer(0), length, gate(rng, grammar, probe, term[:length], piece))
+        return _splice(buffers, length, integer(0), length, gate(rng, grammar, probe, term[:length], piece))
     start, stop = (0, length) if how == _NEW_TERM or rng.random() < 0.25 else _random_subtree(rng, term[:length])
     if how == _CHANGE_NODE:
         _change_node(rng, grammar, term, stop - 1)
         return length
     if how == _GRAFT:
-        return _splice(bench, length, start, stop, copy_nodes(gift, piece, integer(0)))
+        return _splice(buffers, length, start, stop, copy_nodes(gift, piece, integer(0)))
     if how == _DELETE_NODE and stop - start > 1:
         first, last = argument_of(term, stop - 1, below(rng, ARITY[term[stop - 1].code]))
-        return _splice(bench, length, start, stop, copy_nodes(term[first:last], piece, integer(0)))
+        return _splice(buffers, length, start, stop, copy_nodes(term[first:last], piece, integer(0)))
 
     wraps = 1
     if how in (_NEW_TERM, _REPLACE_SUBTREE):
-        length = _splice(bench, length, start, stop, append_variable(rng, grammar, piece, integer(0)))
+        length = _splice(buffers, length, start, stop, append_variable(rng, grammar, piece, integer(0)))
         stop, wraps = start + 1, below(rng, integer(3))
     for _ in range(wraps):
         grown = wrap(rng, grammar, probe, term[start:stop], gift[: len(gift) * (how == _COMBINE)], piece)
-        length, stop = _splice(bench, length, start, stop, grown), start + grown
+        length, stop = _splice(buffers, length, start, stop, grown), start + grown
     return length
 
 
@@ -140,7 +160,7 @@ def _is_a_factor(term: Nodes, leaf: int) -> bool:
 
 
 @routine
-def is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
+def is_allowed(rules: BreedingRules, term: Nodes, depths: NDArray[np.int64]) -> bool:
     has_variable = False
     for index, node in enumerate(term):
         has_variable |= node.code == VARIABLE
@@ -154,7 +174,7 @@ def is_allowed(rules: Rules, term: Nodes, depths: NDArray[np.int64]) -> bool:
 
 @routine
 def _assemble_child(
-    rules: Rules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes
+    rules: BreedingRules, term: Nodes, parent: Nodes, bounds: NDArray[np.int64], omit: int, child: Nodes
 ) -> None:
     """The new term, then as many of the parent's as fit: the least useful ones stand last and make room."""
     stop, terms, size = copy_nodes(term, child, integer(0)), int(len(term) > 0), INTERCEPT_SIZE
@@ -171,16 +191,16 @@ def _assemble_child(
 @kernel
 def breed(
     rng: Generator,
-    rules: Rules,
+    rules: BreedingRules,
     grammar: Grammar,
     probe: Probe,
-    bench: Bench,
+    buffers: BreedingBuffers,
     genomes: Nodes,
     parents: NDArray[np.intp],
     children: Nodes,
 ) -> None:
     """Fill `children`. A first parent without terms has a child with one random term."""
-    bounds, donor_bounds = bench.bounds[0], bench.bounds[1]
+    bounds, donor_bounds = buffers.bounds[0], buffers.bounds[1]
     terms = 0
     for child in range(len(children)):
         parent, donor = genomes[parents[0, child]], genomes[parents[1, child]]
@@ -189,7 +209,7 @@ def breed(
         length, omit = integer(0), -1
         for _ in range(_ATTEMPTS):
             chosen = below(rng, terms)
-            length = copy_nodes(parent[bounds[chosen] : bounds[min(chosen + 1, terms)]], bench.term, integer(0))
+            length = copy_nodes(parent[bounds[chosen] : bounds[min(chosen + 1, terms)]], buffers.term, integer(0))
             crosses = terms > 0 and rng.random() < rules.crossover_rate
             mutates = not crosses or rng.random() < rules.mutation_rate
             omit = chosen if rng.random() > _KEEP_ORIGINAL_TERM else -1
@@ -204,9 +224,9 @@ def breed(
                     if how != _ADOPT or rng.random() < 0.3:
                         first, last = _random_subtree(rng, donor[start:stop])
                         start, stop = start + first, start + last
-                length = _vary(rng, grammar, probe, bench, length, how, donor[start:stop])
+                length = _vary(rng, grammar, probe, buffers, length, how, donor[start:stop])
                 omit = chosen if how == _DROP_TERM else -1 if how in (_NEW_TERM, _ADOPT) else omit
-            if is_allowed(rules, bench.term[:length], bench.depths) if length else terms > 1:
+            if is_allowed(rules, buffers.term[:length], buffers.depths) if length else terms > 1:
                 break
             length, omit = 0, -1
-        _assemble_child(rules, bench.term[:length], parent, bounds[: terms + 1], omit, children[child])
+        _assemble_child(rules, buffers.term[:length], parent, bounds[: terms + 1], omit, children[child])

@@ -20,7 +20,7 @@ class Prices(NamedTuple):
     codes: NDArray[np.int64]
 
 
-class Columns(NamedTuple):
+class TableColumns(NamedTuple):
     """The search table: first the inputs, then the targets times the roots of the weights, then those roots."""
 
     values: NDArray[np.float32]  # (columns, padded rows)

@@ -39,7 +39,7 @@ class Probe(NamedTuple):
     stop: int
 
 
-class Sample(NamedTuple):
+class ValueSummary(NamedTuple):
     middle: float  # a point between two of the values
     magnitude: float
 
@@ -50,7 +50,7 @@ def below(rng: Generator, count: int) -> int:
 
 
 @routine
-def sample(rng: Generator, probe: Probe, tree: Nodes) -> Sample:
+def sample(rng: Generator, probe: Probe, tree: Nodes) -> ValueSummary:
     rows = min(BLOCK_ROWS, probe.stop - probe.start)
     start = probe.start + below(rng, probe.stop - probe.start - rows + 1)
     run(probe.machine, assemble(probe.machine, tree, probe.table), start, start + rows, probe.values)
@@ -58,7 +58,7 @@ def sample(rng: Generator, probe: Probe, tree: Nodes) -> Sample:
     for index in range(_SAMPLED_ROWS):
         magnitude += abs(probe.values[index * rows // _SAMPLED_ROWS]) / _SAMPLED_ROWS
     first, second = probe.values[0], probe.values[rows - 1]
-    return Sample(first + rng.random() * (second - first), magnitude if magnitude > 0 else 1.0)
+    return ValueSummary(first + rng.random() * (second - first), magnitude if magnitude > 0 else 1.0)
 
 
 @routine
@@ -77,7 +77,7 @@ def scale(piece: Nodes, stop: int, factor: float) -> int:
 
 
 @routine
-def shift(rng: Generator, piece: Nodes, stop: int, values: Sample) -> int:
+def shift(rng: Generator, piece: Nodes, stop: int, values: ValueSummary) -> int:
     """Move the last tree so that it crosses zero, or by a random amount of its own magnitude."""
     if rng.random() < 0.5:
         return append(piece, append_constant(piece, stop, values.middle), integer(_SUB), 0.0)
@@ -117,7 +117,7 @@ def wrap(rng: Generator, grammar: Grammar, probe: Probe, seed: Nodes, partner: N
     seed_position = below(rng, arity)
     if _SCALES[code, seed_position] == _ALIKE:
         seed_position -= 1
-    stop, previous, partner_waits = integer(0), Sample(0.0, 1.0), len(partner) > 0
+    stop, previous, partner_waits = integer(0), ValueSummary(0.0, 1.0), len(partner) > 0
     for position in range(arity):
         need, start = _SCALES[code, position], stop
         if position == seed_position:

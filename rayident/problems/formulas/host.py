@@ -6,17 +6,18 @@ import numpy as np
 import pyarrow as pa
 
 from rayident.compiled.cache import compile_once
-from rayident.data.matrix import as_matrix, table_shape
 from rayident.evolution.host import Host
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
-from rayident.problems.formulas.problem import Brief, FormulaProblem
-from rayident.settings import Settings
+from rayident.problems.formulas.problem import FormulaProblem, SearchSpace
+from rayident.problems.matrix import as_matrix, table_shape
+from rayident.settings.evolution import IslandSettings
+from rayident.settings.formulas import BreedingSettings
 
 
-def build_host(brief: Brief, settings: Settings, table: pa.Table) -> Host:
+def build_host(space: SearchSpace, breeding: BreedingSettings, islands: IslandSettings, table: pa.Table) -> Host:
     load_kernels()
-    return Host(FormulaProblem(as_matrix(table), brief, settings), settings)
+    return Host(FormulaProblem(as_matrix(table), space, breeding), islands)
 
 
 @functools.cache
@@ -27,5 +28,6 @@ def load_kernels() -> None:
 def _rehearse() -> None:
     table = np.ones(table_shape(rows=8, inputs=1, targets=1), np.float32)
     table.flags.writeable = False
-    settings, window = Settings(population=2), Window(0, 8)
-    Island(FormulaProblem(table, Brief([1]), settings), settings).found(0, window).run_epoch(Orders(window, 2, 1))
+    problem, window = FormulaProblem(table, SearchSpace([1]), BreedingSettings.model_construct()), Window(0, 8)
+    island = Island(problem, IslandSettings.model_construct(population=2))
+    island.found(0, window).run_epoch(Orders(window, 2, 1))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from rayident.compiled.cache import routine
 from rayident.expression.intervals import Ranges, bounds, slope_bounds
 from rayident.expression.postfix import Nodes
-from rayident.problems.formulas.least_squares import back_substitute
-from rayident.problems.formulas.sums import INTERVAL_NODES, Course, Workspace, error_at
+from rayident.problems.formulas.normal_equations import back_substitute
+from rayident.problems.formulas.sums import INTERVAL_NODES, Rungs, Workspace, error_at
 
 POLE_PENALTY = 2.0  # on the error, for each term that may have one: a preference that a far better fit overcomes
 # A term that can swing by more than so many spreads of the target extrapolates wildly, or cancels another.
@@ -24,7 +24,7 @@ class Shape(NamedTuple):
 
 
 @routine
-def shape_penalty(work: Workspace, course: Course, shape: Shape, genome: Nodes, count: int) -> float:
+def shape_penalty(work: Workspace, rungs: Rungs, shape: Shape, genome: Nodes, count: int) -> float:
     """A factor on the error, which is infinite unless the directions can be proven. The sums must be complete."""
     bank, slots, penalty = work.bank, work.terms.slots, 1.0
     for term in range(count):
@@ -39,7 +39,7 @@ def shape_penalty(work: Workspace, course: Course, shape: Shape, genome: Nodes, 
         if bank.spans[slot] == np.inf:
             penalty *= np.inf if len(shape.directions) else POLE_PENALTY
     targets = work.bank.moments.shape[2] - 1
-    error_at(work, course, count, len(course.scatter) - 1)
+    error_at(work, rungs, count, len(rungs.scatter) - 1)
     back_substitute(work.system, count, targets)
     for term in range(count):
         square = 0.0

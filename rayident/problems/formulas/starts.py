@@ -7,11 +7,11 @@ import numpy as np
 from rayident.expression.postfix import Nodes, flatten
 from rayident.expression.simplifying import essence, simplify, summands
 from rayident.expression.tree import Call, Tree, Variable, call, variables, with_leaves
-from rayident.problems.formulas.breeding import Rules, is_allowed
+from rayident.problems.formulas.breeding import BreedingRules, is_allowed
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, NODE, term_size
 
 
-def to_genome(tree: Tree, inputs: Sequence[Tree], rules: Rules) -> Nodes | None:
+def to_genome(tree: Tree, inputs: Sequence[Tree], rules: BreedingRules) -> Nodes | None:
     """`inputs` are the table's columns, as formulas over the user's. None if it does not keep to the rules."""
     names = [variables(each)[0] for each in inputs]
     originals = dict(zip(names, map(_undone, inputs, names), strict=True))

@@ -11,8 +11,8 @@ from rayident.expression.feedback import propagate
 from rayident.expression.interpreter import Machine, assemble, run
 from rayident.expression.postfix import Nodes
 from rayident.problems.formulas.bank import Bank, slot_of
-from rayident.problems.formulas.genome import INTERCEPT_SIZE, Columns, find_terms, term_size
-from rayident.problems.formulas.least_squares import System, clear_row, eliminate, least_pivot
+from rayident.problems.formulas.genome import INTERCEPT_SIZE, TableColumns, find_terms, term_size
+from rayident.problems.formulas.normal_equations import System, clear_row, eliminate, least_pivot
 
 ROUNDING_ERROR = 1e-11  # added to every error, so that among exact fits the smallest wins
 # What is counted, and its weight in the work: nanoseconds, fitted to the times of real epochs.
@@ -21,7 +21,7 @@ WORK_WEIGHTS = np.array([2800, 0, 0.06, 0.125, 21, 1.6, 0, 460, 1])
 WORK_OF_A_BATCH = 280_000
 
 
-class Course(NamedTuple):
+class Rungs(NamedTuple):
     """A window, cut into rungs. The sums run from the window's start to each rung's end."""
 
     bounds: NDArray[np.int64]  # rows of the table
@@ -34,7 +34,7 @@ class Course(NamedTuple):
     tunes: bool
 
 
-class Terms(NamedTuple):
+class TermSlots(NamedTuple):
     """The genome that was laid out last."""
 
     bounds: NDArray[np.int64]
@@ -43,11 +43,11 @@ class Terms(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    columns: Columns
+    columns: TableColumns
     machine: Machine
     bank: Bank
     system: System
-    terms: Terms
+    terms: TermSlots
     counts: NDArray[np.int64]
 
 
@@ -83,11 +83,11 @@ def _weigh(values: NDArray[np.float32], roots: NDArray[np.float32]) -> None:
 
 
 @routine
-def extend_sums(work: Workspace, course: Course, genome: Nodes, count: int, rung: int, needed: int) -> bool:
+def extend_sums(work: Workspace, rungs: Rungs, genome: Nodes, count: int, rung: int, needed: int) -> bool:
     """Bring the terms' values and sums from the rung before up to this one. False if a `needed` term is not finite."""
     bank, terms, table, counts = work.bank, work.terms, work.columns.values, work.counts
-    start, stop = course.bounds[rung], course.bounds[rung + 1]
-    rows, offset, stride = stop - start, start - course.bounds[0], bank.values.shape[1]
+    start, stop = rungs.bounds[rung], rungs.bounds[rung + 1]
+    rows, offset, stride = stop - start, start - rungs.bounds[0], bank.values.shape[1]
     for term in range(count):
         slot = terms.slots[term]
         at = slot * stride + offset
@@ -120,9 +120,9 @@ def extend_sums(work: Workspace, course: Course, genome: Nodes, count: int, rung
 
 
 @routine
-def set_up_system(work: Workspace, course: Course, count: int, rung: int, width: int) -> None:
+def set_up_system(work: Workspace, rungs: Rungs, count: int, rung: int, width: int) -> None:
     bank, slots, system = work.bank, work.terms.slots, work.system
-    targets, share = course.target_means.shape[1], 1 / course.masses[rung]
+    targets, share = rungs.target_means.shape[1], 1 / rungs.masses[rung]
     products, moments = bank.products[rung], bank.moments[rung]
     for term in range(count):
         slot = slots[term]
@@ -131,19 +131,19 @@ def set_up_system(work: Workspace, course: Course, count: int, rung: int, width:
         for later in range(term, count):
             system.matrix[term, later] = products[slot, slots[later]] - own_sum * share * moments[slots[later], targets]
         for target in range(targets):
-            system.matrix[term, count + target] = moments[slot, target] - own_sum * course.target_means[rung, target]
+            system.matrix[term, count + target] = moments[slot, target] - own_sum * rungs.target_means[rung, target]
         system.least_pivots[term] = least_pivot(system.matrix[term, term], products[slot, slot])
     work.counts[MATRIX_ENTRIES] += count * width
 
 
 @routine
-def mean_square(course: Course, rung: int, explained: float) -> float:
-    return max(course.scatter[rung] - explained, 0.0) / (course.bounds[rung + 1] - course.bounds[0]) + ROUNDING_ERROR
+def mean_square(rungs: Rungs, rung: int, explained: float) -> float:
+    return max(rungs.scatter[rung] - explained, 0.0) / (rungs.bounds[rung + 1] - rungs.bounds[0]) + ROUNDING_ERROR
 
 
 @routine
-def error_at(work: Workspace, course: Course, count: int, rung: int) -> float:
+def error_at(work: Workspace, rungs: Rungs, count: int, rung: int) -> float:
     """The mean square error of the best weighted sum of the terms, whose sums must have reached the rung."""
-    targets = course.target_means.shape[1]
-    set_up_system(work, course, count, rung, count + targets)
-    return mean_square(course, rung, eliminate(work.system, count, targets, count + targets, count, 0.0))
+    targets = rungs.target_means.shape[1]
+    set_up_system(work, rungs, count, rung, count + targets)
+    return mean_square(rungs, rung, eliminate(work.system, count, targets, count + targets, count, 0.0))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.sample import Sample
-from rayident.data.statistics import roots_of, spread
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import roots_of, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Free, Tree, call, variables
@@ -39,7 +39,7 @@ class _Input(NamedTuple):
 
 
 class _Relation(NamedTuple):
-    miss: float
+    error: float
     dropped: int
     power: float  # of the dropped input in the factor
     kept: int | None = None
@@ -61,8 +61,8 @@ def reduce_inputs(surrogate: Tree, sample: Sample, error: float, flattens: bool)
     factor: Powers = {}
     outputs = outputs - (offset := _offset(inputs, outputs, tolerance))
     while 1 < len(inputs) <= _MOST_INPUTS:
-        best = min(_relations(inputs, outputs), key=lambda relation: relation.miss, default=None)
-        if not best or best.miss > tolerance:
+        best = min(_relations(inputs, outputs), key=lambda relation: relation.error, default=None)
+        if not best or best.error > tolerance:
             break
         if best.kept is not None and best.merged:
             inputs[best.kept] = best.merged
@@ -97,8 +97,8 @@ def _offset(inputs: list[_Input], outputs: Numbers, tolerance: float) -> float:
         power = float(np.round(2 * _best_factor(outputs - outputs.mean(), moment))) / 2
         if power and np.isfinite(power):
             offset = float(np.median(outputs - moment / power))
-            miss = _size(moment - power * (outputs - offset)) / _size(power * (outputs - outputs.mean()))
-            found.append((miss, offset if abs(offset) > tolerance * _size(outputs) else 0.0))
+            error = _size(moment - power * (outputs - offset)) / _size(power * (outputs - outputs.mean()))
+            found.append((error, offset if abs(offset) > tolerance * _size(outputs) else 0.0))
     return min(found)[1]
 
 
@@ -114,20 +114,20 @@ def _relations(inputs: list[_Input], outputs: Numbers) -> Iterator[_Relation]:
 
     for place, own in enumerate(inputs):
         if own.values.min() > 0:
-            miss, power = power_in(own.values * own.slopes)
-            yield _Relation(miss, place, power)
+            error, power = power_in(own.values * own.slopes)
+            yield _Relation(error, place, power)
     for (kept, a), (dropped, b) in itertools.permutations(enumerate(inputs), 2):
         for exponent in _EXPONENTS if b.values.min() > 0 else ():
-            miss, power = power_in(b.values * b.slopes, -exponent * a.values * a.slopes)
+            error, power = power_in(b.values * b.slopes, -exponent * a.values * a.slopes)
             factor = b.values**exponent
             merged = _Input(_times_power(a.powers, b.powers, exponent), a.values * factor, a.slopes / factor)
-            yield _Relation(miss * (1 + abs(exponent) / 10), dropped, power, kept, merged)
+            yield _Relation(error * (1 + abs(exponent) / 10), dropped, power, kept, merged)
         for name, sign in [("add", 1), ("sub", -1)] if kept < dropped else ():
-            miss = _size(b.slopes - sign * a.slopes) / (_size(a.slopes) or np.nan)
+            error = _size(b.slopes - sign * a.slopes) / (_size(a.slopes) or np.nan)
             merged = _Input(
                 {call(name, _to_tree(a.powers), _to_tree(b.powers)): 1}, a.values + sign * b.values, a.slopes
             )
-            yield _Relation(miss if np.isfinite(miss) else np.inf, dropped, 0, kept, merged)
+            yield _Relation(error if np.isfinite(error) else np.inf, dropped, 0, kept, merged)
 
 
 def _best_factor(values: Numbers, target: Numbers) -> float:

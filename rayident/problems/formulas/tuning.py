@@ -14,9 +14,9 @@ from rayident.expression.derivatives import derivative
 from rayident.expression.postfix import CONSTANT, END, Nodes, copy_nodes
 from rayident.problems.formulas.bank import MOST_TERMS
 from rayident.problems.formulas.genome import NODE, find_terms
-from rayident.problems.formulas.least_squares import back_substitute, eliminate
+from rayident.problems.formulas.normal_equations import back_substitute, eliminate
 from rayident.problems.formulas.sums import (
-    Course,
+    Rungs,
     Workspace,
     error_at,
     extend_sums,
@@ -36,7 +36,7 @@ class Tuner(NamedTuple):
     owners: NDArray[np.int64]  # and its term
 
 
-class Task(NamedTuple):
+class TuningJob(NamedTuple):
     free_terms: int  # the constants of this many terms move, from the first on
     rung: int
     error: float  # at that rung, to begin with
@@ -50,10 +50,10 @@ def new_tuner(max_size: int) -> Tuner:
 
 
 @routine
-def _gather(work: Workspace, course: Course, genome: Nodes, rung: int, needed: int) -> bool:
+def _gather(work: Workspace, rungs: Rungs, genome: Nodes, rung: int, needed: int) -> bool:
     count = lay_out(work, genome)[0]
     for each in range(rung + 1):
-        if not extend_sums(work, course, genome, count, each, needed):
+        if not extend_sums(work, rungs, genome, count, each, needed):
             return False
     return True
 
@@ -77,10 +77,10 @@ def _differentiate(work: Workspace, tuner: Tuner, genome: Nodes, free_terms: int
 
 
 @routine
-def _step(work: Workspace, course: Course, tuner: Tuner, count: int, total: int, rung: int, damping: float) -> float:
+def _step(work: Workspace, rungs: Rungs, tuner: Tuner, count: int, total: int, rung: int, damping: float) -> float:
     """Move the trial's constants, and return the error that the step would reach if the terms were linear in them."""
-    targets, matrix = course.target_means.shape[1], work.system.matrix
-    set_up_system(work, course, total, rung, total + targets)
+    targets, matrix = rungs.target_means.shape[1], work.system.matrix
+    set_up_system(work, rungs, total, rung, total + targets)
     explained = eliminate(work.system, total, targets, total + targets, count, damping)
     back_substitute(work.system, total, targets)
     for term in range(count, total):
@@ -91,22 +91,22 @@ def _step(work: Workspace, course: Course, tuner: Tuner, count: int, total: int,
         moved = np.float32(tuner.trial[tuner.places[term]].value + along / square)
         if np.isfinite(moved):
             tuner.trial[tuner.places[term]].value = moved
-    return mean_square(course, rung, explained)
+    return mean_square(rungs, rung, explained)
 
 
 @routine
-def tune(work: Workspace, course: Course, tuner: Tuner, genome: Nodes, task: Task) -> None:
+def tune(work: Workspace, rungs: Rungs, tuner: Tuner, genome: Nodes, task: TuningJob) -> None:
     """Improve the genome's constants in place."""
     damping, error, rung = 0.0, task.error, task.rung
     for _ in range(task.steps):
         count, total = _differentiate(work, tuner, genome, task.free_terms)
         if total == count:
             break
-        _gather(work, course, tuner.extended, rung, count)
+        _gather(work, rungs, tuner.extended, rung, count)
         copy_nodes(genome[: work.terms.bounds[count] + 1], tuner.trial, integer(0))
-        if not _step(work, course, tuner, count, total, rung, damping) < min(error * (1 - _LEAST_GAIN), task.goal):
+        if not _step(work, rungs, tuner, count, total, rung, damping) < min(error * (1 - _LEAST_GAIN), task.goal):
             break
-        reached = error_at(work, course, count, rung) if _gather(work, course, tuner.trial, rung, count) else np.inf
+        reached = error_at(work, rungs, count, rung) if _gather(work, rungs, tuner.trial, rung, count) else np.inf
         if reached < error:
             copy_nodes(tuner.trial[: work.terms.bounds[count]], genome, integer(0))
             error, damping = reached, damping / 10

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayident.data.sample import Sample
-from rayident.data.statistics import root_mean_square
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import root_mean_square
 from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import Product, simplify, weighted_sum
 from rayident.expression.tree import Free, Tree, call, freed

@@ -15,26 +15,26 @@ Subset = tuple[int, ...]  # of candidates, in rising order
 _HIGHEST_DEGREE = 16
 
 
-class Layout(NamedTuple):
+class TableShape(NamedTuple):
     """The selection table has each candidate's values, then its ranks from -1 to 1, then the targets and ones."""
 
     candidates: int
     rows: int
 
 
-class Columns:
+class CandidateColumns:
     """Rows in the order of time. Whatever it hands out is padded with zeros to whole blocks."""
 
-    def __init__(self, table: Floats, layout: Layout, chosen: NDArray[np.intp] | None = None) -> None:
+    def __init__(self, table: Floats, layout: TableShape, chosen: NDArray[np.intp] | None = None) -> None:
         self._table, self.candidates = table, layout.candidates
         self._chosen = slice(layout.rows) if chosen is None else chosen
         self.rows = layout.rows if chosen is None else len(chosen)
         self.degree = min(round(1.1 * self.rows ** (1 / 3)), _HIGHEST_DEGREE)
         self.targets = self._gather(range(2 * self.candidates, len(table) - 1))
 
-    def head(self, rows: int) -> "Columns":
+    def head(self, rows: int) -> "CandidateColumns":
         """The table's first rows."""
-        return Columns(self._table, Layout(self.candidates, min(rows, self.rows)))
+        return CandidateColumns(self._table, TableShape(self.candidates, min(rows, self.rows)))
 
     def zeros(self, *shape: int) -> Floats:
         return aligned_zeros((*shape, -(-self.rows // BLOCK_ROWS) * BLOCK_ROWS), np.float32)

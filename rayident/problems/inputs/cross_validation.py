@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rayident.problems.inputs.columns import Columns, Subset
+from rayident.problems.inputs.columns import CandidateColumns, Subset
 from rayident.problems.inputs.slowness import NO_FILTER, fit_filter, rows_per_fact, whiten
-from rayident.problems.inputs.surface import PER_BANDWIDTH, Floats, Rules, surface
-from rayident.problems.inputs.trend import Standard, Terms, Trend, without_inputs
+from rayident.problems.inputs.surface import PER_BANDWIDTH, Floats, FuzzyRules, surface
+from rayident.problems.inputs.trend import Monomials, Standard, Trend, without_inputs
 
 _FALSE_RATE = 0.01  # of runs in which any useless input is kept
 _ALLOWANCE_FOR_SHAPES = 2.0  # in evidence, since a useless input can fit by chance in more ways than one
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
     loss: float  # the logarithm of the floored mean square of `misses`
     cost: float  # of the terms, the surface and the filter
     misses: Floats  # (target, row), after the filter
-    terms: Terms
+    terms: Monomials
     standard: Standard
 
 
@@ -38,7 +38,7 @@ def cost_of_an_input(candidates: int) -> float:
 
 
 class CrossValidation:
-    def __init__(self, columns: Columns, uses_trend: bool = True) -> None:
+    def __init__(self, columns: CandidateColumns, uses_trend: bool = True) -> None:
         self.columns, self.uses_trend = columns, uses_trend
         self.input_cost = cost_of_an_input(columns.candidates)
         targets = columns.targets[:, : columns.rows]
@@ -61,7 +61,7 @@ class CrossValidation:
         fit = self.fit(subset)
         return min(fit.error, self.fit_whitened(subset, fit).error) if is_slow(fit) else fit.error
 
-    def trend(self, subset: Subset, standard: Standard, start: Terms | None = None) -> Trend:
+    def trend(self, subset: Subset, standard: Standard, start: Monomials | None = None) -> Trend:
         factors = self.columns.zeros(len(subset) * self.uses_trend, self.columns.degree + 1)
         for own, index in zip(factors, subset, strict=False):
             own[:] = self._factors(index)
@@ -71,7 +71,7 @@ class CrossValidation:
         trend.grow()
         return trend
 
-    def fit(self, subset: Subset, start: Terms | None = None) -> Fit:
+    def fit(self, subset: Subset, start: Monomials | None = None) -> Fit:
         trend = self.trend(subset, self._plain, start)
         fit = _conclude(trend, 0.0)
         plain = trend.plain_inputs() if self.uses_trend else np.zeros(len(subset), bool)
@@ -87,7 +87,7 @@ class CrossValidation:
         alone = self._with_surface(fit._replace(cost=0.0, misses=targets[:, : self.columns.rows]), subset, targets)
         return min(mixed, alone, key=self._length)
 
-    def fit_whitened(self, subset: Subset, plain: Fit, start: Terms | None = None) -> Fit:
+    def fit_whitened(self, subset: Subset, plain: Fit, start: Monomials | None = None) -> Fit:
         """A trend fitted to what is new in each row. Slow signals, too, tell as much this way as they have rows."""
         fits = []
         for residual in (plain.misses, self.columns.targets[:, : self.columns.rows]):
@@ -100,7 +100,7 @@ class CrossValidation:
                 residual = trend.misses()[1]
         return min(fits, key=self._length)
 
-    def inherited(self, fit: Fit, larger: Subset, smaller: Subset) -> Terms:
+    def inherited(self, fit: Fit, larger: Subset, smaller: Subset) -> Monomials:
         return without_inputs(fit.terms, np.isin(larger, smaller), self.columns.degree + 1)
 
     def _length(self, fit: Fit) -> float:
@@ -120,7 +120,7 @@ class CrossValidation:
         points *= PER_BANDWIDTH / narrowest / math.sqrt(2) ** (_BANDS - 1)
         centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, residuals))
         gap = min(int(2 * (self._slowness - 1)), rows // 8)
-        heights = surface(points, rows, Rules(centres, outputs, step, gap), _BANDS).reshape(_BANDS, -1)
+        heights = surface(points, rows, FuzzyRules(centres, outputs, step, gap), _BANDS).reshape(_BANDS, -1)
         agreement, squares = heights @ misses.ravel(), np.square(heights).sum(axis=1) + 1e-30
         gains = np.clip(agreement / squares, 0, _MOST_SURFACE_GAIN)
         band = (gains * (2 * agreement - gains * squares)).argmax()

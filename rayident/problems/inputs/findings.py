@@ -11,7 +11,7 @@ _MOST_ALTERNATIVES = 5
 _LARGER_SIZES_SHOWN = 2
 
 
-class Findings(NamedTuple):
+class Examination(NamedTuple):
     errors: dict[Subset, float]
     chosen: Subset
     without: dict[int, Subset]  # the most needed input first
@@ -26,7 +26,7 @@ def examine(
     lookalikes: list[tuple[int, int]],
     limits: Limits,
     errors_of: Callable[[list[Subset]], list[float]],
-) -> Findings:
+) -> Examination:
     errors: dict[Subset, float] = {}
 
     def measure(subsets: Iterable[Subset]) -> None:
@@ -48,7 +48,7 @@ def examine(
     ranked = sorted(filter(limits.allow, errors), key=errors.__getitem__)
     best = {len(subset): subset for subset in reversed(ranked)} | {len(chosen): chosen}
     alternatives = [subset for subset in ranked if errors[subset] < near and not set(subset) >= set(chosen)]
-    return Findings(
+    return Examination(
         errors,
         chosen,
         {index: without[index] for index in needed},

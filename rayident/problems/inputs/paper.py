@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rayident.problems.inputs.columns import Columns, Subset
-from rayident.problems.inputs.surface import PER_BANDWIDTH, Rules, surface
+from rayident.problems.inputs.columns import CandidateColumns, Subset
+from rayident.problems.inputs.surface import PER_BANDWIDTH, FuzzyRules, surface
 
 
 class PaperSettings(NamedTuple):
@@ -16,7 +16,7 @@ class PaperSettings(NamedTuple):
 
 
 class PaperCriterion:
-    def __init__(self, columns: Columns, settings: PaperSettings) -> None:
+    def __init__(self, columns: CandidateColumns, settings: PaperSettings) -> None:
         self.columns, self.settings = columns, settings
         self._step = 1 if settings.builds_on_first_half else 2
         self._building = slice(0, -(-columns.rows // 2) * self._step - self._step + 1, self._step)
@@ -26,7 +26,7 @@ class PaperCriterion:
         rows, points = self.columns.rows, self.columns.values(subset)
         ranges = np.ptp(points[:, :rows], axis=1, keepdims=True)
         points *= PER_BANDWIDTH / self.settings.delta / np.where(ranges > 0, ranges, 1)
-        rules = Rules(np.ascontiguousarray(points[:, self._building]), self._outputs, self._step, -1)
+        rules = FuzzyRules(np.ascontiguousarray(points[:, self._building]), self._outputs, self._step, -1)
         return 100 * float(np.abs(surface(points, rows, rules, 1)[0, 0] / self.columns.targets[0, :rows] - 1).mean())
 
     def score(self, subset: Subset) -> float:

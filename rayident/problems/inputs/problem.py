@@ -17,7 +17,7 @@ from rayident.evolution.problem import Effort, Genomes, Race
 from rayident.evolution.windows import Window
 from rayident.problems.inputs.columns import Subset
 from rayident.problems.inputs.subsets import Limits, as_subset
-from rayident.settings import Settings
+from rayident.settings.selection import SubsetSettings
 
 _NOBODY = -1
 _FIRST_RUNG_ROWS, _RUNG_GROWTH = 400, 4
@@ -54,7 +54,7 @@ class InputProblem:
     exact_error = 0.0
 
     def __init__(
-        self, criterion_on: Callable[[int, int], Criterion], limits: Limits, guide: Guide, settings: Settings
+        self, criterion_on: Callable[[int, int], Criterion], limits: Limits, guide: Guide, settings: SubsetSettings
     ) -> None:
         """`criterion_on` takes the first row and the row to stop at."""
         self.limits, self.guide, self.settings = limits, guide, settings
@@ -113,6 +113,12 @@ class InputProblem:
             rows += end
         sizes = np.array(list(map(len, subsets)), np.int64)
         return Population(genomes, sizes, self.shapes(genomes), errors), Effort(work, rows)
+
+    def can_run(self, members: Population, window: Window | None) -> bool:
+        genomes = members.genomes
+        if genomes.dtype != np.int32 or genomes.shape[1:] != (self.limits.largest,):
+            return False
+        return bool(((genomes >= _NOBODY) & (genomes < len(self.limits.columns))).all())
 
     def plain_error(self, member: Population, window: Window) -> float:
         return self._criterion_on(*window).error(to_subset(member.genomes[0]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayident.evolution.workers import chunks_of
-from rayident.problems.inputs.columns import Columns, Subset
+from rayident.problems.inputs.columns import CandidateColumns, Subset
 from rayident.problems.inputs.cross_validation import is_slow
 from rayident.problems.inputs.evidence import Evidence
 from rayident.problems.inputs.slowness import NO_FILTER, whiten
@@ -68,7 +68,7 @@ class Probes(NamedTuple):
 
 class Screen:
     def __init__(self, evidence: Evidence, subset: Subset) -> None:
-        self.columns: Columns = evidence.criterion.columns
+        self.columns: CandidateColumns = evidence.criterion.columns
         self._head = self.columns.head(rows_for_pairs(self.columns.candidates))
         fits = [evidence.fit(subset)]
         fits += [evidence.whitened(subset)] if is_slow(fits[0]) else []

@@ -23,7 +23,7 @@ _LEAST_EXPONENT = -100.0  # of two, for a membership; subnormal numbers would be
 _LEAST_TOTAL = 2.0**-55  # of the memberships; below it, that floor would be felt
 
 
-class Rules(NamedTuple):
+class FuzzyRules(NamedTuple):
     centres: Floats  # (coordinate, rule)
     outputs: Floats  # (target, rule)
     step: int  # rule k was made from point k*step
@@ -68,7 +68,7 @@ def _add(builder: Any, a: Lanes, b: Lanes) -> Lanes:
 
 
 @routine
-def _exponents(points: Floats, start: int, rules: Rules, rule: int) -> Any:
+def _exponents(points: Floats, start: int, rules: FuzzyRules, rule: int) -> Any:
     exponents = repeat(np.float32(0), LANES)
     for axis in range(len(points)):
         own = load(points, axis * points.shape[1] + start, LANES)
@@ -80,7 +80,7 @@ def _exponents(points: Floats, start: int, rules: Rules, rule: int) -> Any:
 
 
 @routine
-def _add_tile(rules: Rules, first: int, count: int, tile: Floats, sums: Floats, narrows: bool) -> None:
+def _add_tile(rules: FuzzyRules, first: int, count: int, tile: Floats, sums: Floats, narrows: bool) -> None:
     """Add to `sums`: the memberships, then their products with each target."""
     for target in range(1, len(rules.outputs)):
         weighted = load(sums, (target + 1) * LANES, LANES)
@@ -100,7 +100,7 @@ def _add_tile(rules: Rules, first: int, count: int, tile: Floats, sums: Floats, 
 
 
 @routine
-def _add_rules(points: Floats, start: int, rules: Rules, largest: Any, tile: Floats, sums: Floats) -> None:
+def _add_rules(points: Floats, start: int, rules: FuzzyRules, largest: Any, tile: Floats, sums: Floats) -> None:
     for index in range(0, sums.size, LANES):
         store(sums, index, repeat(np.float32(0), LANES))
     for first in range(0, rules.centres.shape[1], _TILE):
@@ -120,7 +120,7 @@ def _underflows(totals: Floats) -> bool:
 
 
 @kernel
-def surface(points: Floats, rows: int, rules: Rules, bands: int) -> Floats:
+def surface(points: Floats, rows: int, rules: FuzzyRules, bands: int) -> Floats:
     """The surface at the first `rows` points, as (band, target, row). Each band has 1/sqrt(2) of the last's width.
 
     `points` is (coordinate, row), padded to whole blocks.

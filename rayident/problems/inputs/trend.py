@@ -28,7 +28,7 @@ _LEAST_NEW_SHARE = 1e-6  # of a term's square, after the earlier terms are taken
 _MOST_LEVERAGE = 0.9
 
 
-class Terms(NamedTuple):
+class Monomials(NamedTuple):
     """Each is a product of factors: the number input*(degrees) + degree + 1, or 0 for none."""
 
     factors: NDArray[np.int64]  # (term, MOST_FACTORS), in falling order
@@ -45,7 +45,7 @@ class Standard(NamedTuple):
 class Fitted(NamedTuple):
     """With a filter, a row of `basis` or `residuals` has the filtered values, and then the plain ones."""
 
-    terms: Terms
+    terms: Monomials
     gains: NDArray[np.float64]  # each term's evidence when it entered
     products: Floats
     basis: Floats  # the terms made orthonormal
@@ -62,7 +62,7 @@ class Trend:
         room = min(1 + 3 * self.inputs + _TERMS_BESIDE_THE_INPUTS, standard.rows // 2 + 1)
         both = [whiten(targets, standard.taps, standard.rows), targets] if len(standard.taps) else [targets]
         self.fitted = Fitted(
-            Terms(np.zeros((room, MOST_FACTORS), np.int64), np.zeros(room)),
+            Monomials(np.zeros((room, MOST_FACTORS), np.int64), np.zeros(room)),
             np.zeros(room),
             np.empty((room, self.stride), np.float32),
             np.empty((room, len(both) * self.stride), np.float32),
@@ -72,17 +72,17 @@ class Trend:
         self.count = 0
         lines = np.zeros((self.inputs + 1, MOST_FACTORS), np.int64)
         lines[1:, 0] = 1 + self.degrees * np.arange(self.inputs)
-        self.offer(Terms(lines, np.full(len(lines), -1.0)))
+        self.offer(Monomials(lines, np.full(len(lines), -1.0)))
 
     @property
-    def terms(self) -> Terms:
-        return Terms(self.fitted.terms.factors[: self.count], self.fitted.terms.costs[: self.count])
+    def terms(self) -> Monomials:
+        return Monomials(self.fitted.terms.factors[: self.count], self.fitted.terms.costs[: self.count])
 
     @property
     def cost(self) -> float:
         return float(self.terms.costs.clip(0).sum())
 
-    def offer(self, terms: Terms) -> bool:
+    def offer(self, terms: Monomials) -> bool:
         """Try the terms in turn. True if any entered."""
         before, self.count = self.count, _admit(self.fitted, self.count, self.factors, terms, self.standard)
         return self.count > before
@@ -115,7 +115,7 @@ class Trend:
             parent, factor = np.divmod(best - len(numbers), len(low))
             offered = np.where((best < len(numbers))[:, None], 0, parents[np.maximum(parent, 0)])
             offered[:, -1] = 1 + np.where(best < len(numbers), best, low[factor])
-            if not self.offer(Terms(-np.sort(-offered), costs[best])):
+            if not self.offer(Monomials(-np.sort(-offered), costs[best])):
                 break
 
     def pulls(self) -> Floats:
@@ -157,22 +157,22 @@ def sharpness_of(factors: Floats, standard: Standard) -> Floats:
     return np.square(whiten(factors, standard.taps, standard.rows)).sum(axis=1) / standard.rows + 1e-12
 
 
-def without_inputs(terms: Terms, kept: NDArray[np.bool_], degrees: int) -> Terms:
+def without_inputs(terms: Monomials, kept: NDArray[np.bool_], degrees: int) -> Monomials:
     """The grown terms that only use the kept inputs, numbered for those alone."""
     inputs, degree = np.divmod(terms.factors - 1, degrees)
     stays = np.append(kept, True)[inputs].all(axis=1) & (terms.costs >= 0)
     renumbered = np.where(inputs >= 0, (np.cumsum(kept) - 1)[inputs] * degrees + degree + 1, 0)
-    return Terms(renumbered[stays], terms.costs[stays])
+    return Monomials(renumbered[stays], terms.costs[stays])
 
 
 @functools.cache
-def _seeds(inputs: int, degrees: int) -> Terms:
+def _seeds(inputs: int, degrees: int) -> Monomials:
     """Parents that need not be terms themselves, since a product can matter where none of its parts does."""
     lines = range(1, inputs * degrees + 1, degrees)
     pairs = list(itertools.combinations(lines, 2)) if inputs <= _MOST_INPUTS_FOR_TRIPLES else []
     factors = np.zeros((2 * inputs + len(pairs), MOST_FACTORS), np.int64)
     factors[:, :2] = [*((line + degree, 0) for degree in (0, 2) for line in lines), *pairs]
-    return Terms(factors, _COST_OF_A_PRODUCT + _COST_OF_TWO_NEW_FACTORS * (np.arange(len(factors)) >= inputs))
+    return Monomials(factors, _COST_OF_A_PRODUCT + _COST_OF_TWO_NEW_FACTORS * (np.arange(len(factors)) >= inputs))
 
 
 def _multiply(factors: Floats, pairs: NDArray[np.int64]) -> Floats:
@@ -213,7 +213,7 @@ def _new_direction(fitted: Fitted, count: int, factors: Floats, term: NDArray[np
 
 
 @kernel
-def _admit(fitted: Fitted, count: int, factors: Floats, offered: Terms, standard: Standard) -> int:
+def _admit(fitted: Fitted, count: int, factors: Floats, offered: Monomials, standard: Standard) -> int:
     """Gram-Schmidt on the offered terms that pay. Returns the new count."""
     rows, residuals, leverage = standard.rows, fitted.residuals, fitted.leverage
     shares, spread = np.zeros(len(residuals)), np.zeros(len(leverage), np.float32)

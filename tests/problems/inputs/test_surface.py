@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from rayident.compiled.blocks import BLOCK_ROWS
-from rayident.problems.inputs.surface import PER_BANDWIDTH, Rules, surface
+from rayident.problems.inputs.surface import PER_BANDWIDTH, FuzzyRules, surface
 
 
 def both(x, y, step, gap, bands):
     rows = x.shape[1]
     points = np.zeros((len(x), -(-rows // BLOCK_ROWS) * BLOCK_ROWS), np.float32)
     points[:, :rows] = x * PER_BANDWIDTH
-    rules = Rules(points[:, :rows:step].copy(), y[:, ::step].astype(np.float32), step, gap)
+    rules = FuzzyRules(points[:, :rows:step].copy(), y[:, ::step].astype(np.float32), step, gap)
     squares = np.square(x[:, :, None] - x[:, None, ::step]).sum(axis=0)
     squares[abs(np.arange(rows)[:, None] - np.arange(0, rows, step)) <= gap] = np.inf
     expected = [y[:, ::step] @ softmax(-squares * 2**band, axis=1).T for band in range(bands)]

@@ -1,0 +1,1 @@
+"""From a table to a dataset: the candidates, the rows that count, and the splits."""

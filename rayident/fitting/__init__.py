@@ -1,0 +1,1 @@
+"""From the terms that a search found to a finished model."""

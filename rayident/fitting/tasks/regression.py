@@ -1,0 +1,138 @@
+"""A quantity from the measured values of its row and of earlier ones."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayident.data.preparation.dataset import Dataset
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import RowWeights
+from rayident.errors import InputError
+from rayident.expression.evaluation import evaluate
+from rayident.expression.printing import to_text
+from rayident.expression.tree import Free, Tree, Variable
+from rayident.fitting.candidates import Candidate
+from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Fitter, Response, respond
+from rayident.fitting.constraints import Constraints
+from rayident.fitting.linear import Basis, Coefficients, Matrix
+from rayident.fitting.losses import LOSSES
+from rayident.fitting.polishing import polish
+from rayident.fitting.regression import REWEIGHTINGS, fit_by_loss, fit_constants
+from rayident.fitting.tasks.task import Rounds, Task, terms_on, to_trees
+from rayident.model.record import Constant, ModelRecord
+from rayident.problems.formulas.least_squares import LeastSquares
+from rayident.settings import Settings
+
+LOSS_BY_POLISHING = 1.02  # the factor on the error that it must stay below
+_ROWS_TO_POLISH_ON = 20_000  # more would take long, and settle no further digit
+_REWEIGHTINGS_OF_A_START = 4  # the search improves on it anyway
+_STEPS_OF_A_REFIT = 200
+
+log = logging.getLogger(__name__)
+
+
+class RegressionTask(Task):
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        self.loss = LOSSES[settings.loss]
+        self.rounds = Rounds.REWEIGHTED if self.loss.is_reweighted else Rounds.ONE
+        has_directions = settings.increasing or settings.decreasing
+        self.may_have_a_law = not (self.loss.is_reweighted or has_directions or dataset.feedback)
+
+    def search_targets(self, sample: Sample) -> Matrix:
+        return sample.targets.astype(float)
+
+    def coefficients(self, basis: Basis, target: NDArray[Any]) -> Coefficients:
+        return fit_by_loss(basis, target, self.loss)
+
+    def error(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
+        return self.loss.value(outputs[0], target, weights)
+
+    @classmethod
+    def refit(cls, trees: Sequence[Tree], model: ModelRecord, train: Sample, settings: Settings) -> list[Tree]:
+        (sample, response), constraints = cls._refit_on(model, train), Constraints(train, settings)
+
+        def fitted(start: Tree) -> Tree:
+            found = fit_constants(start, LOSSES[settings.loss], sample, _STEPS_OF_A_REFIT, REWEIGHTINGS, response)
+            if found is None:
+                raise InputError(
+                    "The formula is undefined, or runs away, on some of these rows. Leave them out with --where."
+                )
+            return found
+
+        tree = constraints.fitted_within_directions(trees[0], fitted)
+        clipped = constraints.clipped(tree)
+        if isinstance(clipped, float):
+            return [Free(clipped)]
+        return [tree if clipped == tree else constraints.fitted_within_directions(clipped, fitted)]
+
+    def least_squares(self, inputs: Sequence[Variable], pilot: Tree | None, number: int) -> LeastSquares:
+        plain = super().least_squares(inputs, pilot, number)
+        return plain if pilot is None else replace(plain, weights=self._weights_near(pilot, plain.sample))
+
+    def first_pilot(self, linear: Candidate | None) -> Tree | None:
+        return linear.trees[0] if linear and self.rounds is Rounds.REWEIGHTED else None
+
+    def finish_typed(self, tree: Tree, most_steps: int, problem: LeastSquares | None = None) -> Candidate | None:
+        draft = fit_constants(tree, self.loss, self.dataset.searched, most_steps, _REWEIGHTINGS_OF_A_START)
+        if draft is None:
+            return None
+        final = fit_constants(draft, self.loss, self.known, most_steps, _REWEIGHTINGS_OF_A_START)
+        if final is None:
+            return None
+        return self._judged([draft], [final], evaluate([draft], self.known, len(self.known)))
+
+    def polished(self, candidate: Candidate) -> Candidate:
+        """As it was, if polishing fails or breaks a rule."""
+        (tree,), sample = candidate.trees, self._rows_to_polish_on()
+        try:
+            estimate = polish(tree, self._fitter(sample, self._weights_near(tree, sample)))
+        except (ArithmeticError, ValueError) as error:
+            log.debug("The formula stays unpolished: %s", error)
+            return candidate
+        if not estimate or not self._may_replace(tree, estimate.tree, len(sample)):
+            return candidate
+        pairs = zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True)
+        constants = (Constant(value=value, standard_error=own if math.isfinite(own) else None) for value, own in pairs)
+        return replace(candidate, trees=[estimate.tree], constants=tuple(constants) if self.is_small else ())
+
+    def sketch(self, found: Iterable[Tree], sample: Sample) -> str | None:
+        terms, values = terms_on(found, sample)
+        if not np.isfinite(values).all():
+            return None
+        return to_text(to_trees(self.coefficients(Basis(values, sample.weights), sample.target), terms)[0])
+
+    def _may_replace(self, tree: Tree, polished: Tree, rows: int) -> bool:
+        """`rows` are those that it was polished on."""
+        constraints = self.constraints
+        if len(constraints.poles(polished)) > len(constraints.poles(tree)):
+            return False
+        if self.cost([polished]) > self.settings.max_size or not constraints.keeps_directions(polished):
+            return False
+        if rows == len(self.known):
+            return True
+        whole = self._fitter(self.known, self._weights_near(tree, self.known))  # other rows may need what it dropped
+        return whole.error(polished) < LOSS_BY_POLISHING * whole.error(tree)
+
+    @classmethod
+    def _refit_on(cls, model: ModelRecord, train: Sample) -> tuple[Sample, Callable[[Tree, Sample], Response]]:
+        return train.at(train.table.complete(model.feedback, train.rows)).thinned(MOST_ROWS_TO_REFIT), respond
+
+    def _weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
+        if not self.loss.is_reweighted:
+            return sample.weights
+        return self.loss.weights_near(self._outputs(tree, sample), sample.target, sample.weights)
+
+    def _outputs(self, tree: Tree, sample: Sample) -> Matrix:
+        return evaluate([tree], sample, len(sample))[0]
+
+    def _rows_to_polish_on(self) -> Sample:
+        return self.known.thinned(_ROWS_TO_POLISH_ON)
+
+    def _fitter(self, sample: Sample, weights: RowWeights) -> Fitter:
+        return Fitter(sample, weights)

@@ -1,0 +1,1 @@
+"""A finished model: predicting, simulating, scoring and exporting."""

@@ -1,1 +1,0 @@
-"""Finished models: fitting their coefficients, choosing among them, predicting and scoring."""

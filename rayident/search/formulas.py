@@ -1,0 +1,175 @@
+"""Search a dataset for formulas, round by round, and finish them within the time limit."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rayident.evolution.archipelago import ArchipelagoState
+from rayident.evolution.population import Population
+from rayident.evolution.stopping import StopReason
+from rayident.evolution.windows import Window
+from rayident.expression.parsing import parse
+from rayident.expression.printing import to_text
+from rayident.expression.simplifying import simplify
+from rayident.expression.tree import Tree, Variable, variables
+from rayident.fitting.candidates import Candidate, StoredCandidate
+from rayident.fitting.choice import best_of, choose, front_of
+from rayident.fitting.tasks.task import Rounds, Task
+from rayident.search import shares
+from rayident.search.findings import Findings
+from rayident.search.formula_islands import FormulaIslands, thinned
+from rayident.search.islands import IslandSearch, Stage
+from rayident.search.laws import LawSearch, LawState
+from rayident.search.scheduler import Scheduler
+from rayident.search.shares import Mark
+from rayident.search.strategy import Barrier, Barriers
+from rayident.settings.evolution import EvolutionSettings
+
+# More give a finer table of sizes, and take longer to finish.
+_MODELS_OF_A_ROUND = {Rounds.ONE: 24, Rounds.REWEIGHTED: 12, Rounds.LINEARISED: 8}
+_MODELS_IN_A_PREVIEW = 8
+_STEPS_FOR_A_START = 200  # of Levenberg-Marquardt; the user's constants may be far off
+_SKETCH_ROWS = 2_000  # enough for the few digits that a watcher sees
+_PRESSURE_FOR_A_PILOT = 50.0  # a pilot only has to be near
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class FormulaState:
+    round: int = 0
+    pilot: str | None = None  # the best formula of the rounds before
+    kept: list[StoredCandidate] = field(default_factory=list)  # of those rounds
+    laws: LawState | None = None
+    islands: ArchipelagoState | None = None  # of this round
+
+
+class FormulaSearch:
+    """Without inputs, its only model is a constant."""
+
+    def __init__(self, task: Task, inputs: Sequence[Variable], state: FormulaState, scheduler: Scheduler) -> None:
+        self.task, self.inputs, self.state, self.scheduler = task, inputs, state, scheduler
+        self._ends = shares.ends_of_rounds(task.rounds, scheduler.limits.time_limit)
+        self._laws = LawSearch(task, inputs, state.laws, scheduler)
+        self._typed = [task.finish_typed(parse(text), _STEPS_FOR_A_START) for text in task.settings.start]
+        self._islands = self._islands_near(None, 0)
+        self._linear = task.linear(self._islands.table.variables, self._islands.table.correlations())
+        linear = task.model(self._linear) if self._linear else None
+        self._baselines = Findings(linear=linear, last_value=task.last_value())
+        self._search: IslandSearch | None = None  # while it is open
+        self._found: list[Candidate | None] = []  # by the last round
+
+    def advance(self) -> Barriers:
+        state = self.state
+        while self.inputs:
+            is_last = self._end == 1
+            if state.islands or is_last or self.scheduler.share_spent < self._end:  # or else others used its time
+                yield from self._run_round()
+                if is_last:
+                    return
+                self._hand_on_the_pilot()
+            state.round += 1
+            yield Barrier(ends_a_part=True)
+
+    def findings(self, is_last: bool) -> Findings:
+        found = self._found
+        if self._search and is_last:
+            found = self._harvest(self._search)
+        elif self._search:
+            archipelago = self._search.archipelago
+            found = self._finish(archipelago.harvest(archipelago.window), _MODELS_IN_A_PREVIEW)
+        choice = choose(self.task, self._with_earlier(found), polishes=is_last)
+        stopped_by: StopReason | None = self.state.islands.stopped_by if self.state.islands else None
+        return self._baselines._replace(stopped_by=stopped_by, **choice._asdict())
+
+    @property
+    def _end(self) -> float:
+        """Of this round. A run that was given more time may have fewer rounds than it has had already."""
+        return self._ends[min(self.state.round, len(self._ends) - 1)]
+
+    def _run_round(self) -> Barriers:
+        state, settings = self.state, self._evolution_settings()
+        pilot = parse(state.pilot) if state.pilot else self.task.first_pilot(self._linear)
+        if pilot is not None:
+            self._islands = self._islands_near(pilot, state.round)
+        state.islands = state.islands or ArchipelagoState.seeded(settings.seed)
+        stage = Stage("formulas", self._describe)
+        with self._islands.open(self.scheduler, settings, state.islands, stage, self._starts()) as search:
+            self._search = search
+            yield from self._evolve(search)
+            if self._laws.is_due(search):
+                yield from self._look_for_a_law(search)
+                yield from self._evolve(search)
+            self._search, self._found = None, self._harvest(search)
+
+    def _evolve(self, search: IslandSearch) -> Barriers:
+        """Until the round's end, or until it is time to look for a law."""
+        barriers = self.scheduler.run([search], Mark.at(self._end))
+        while not self._laws.is_due(search) and (barrier := next(barriers, None)):
+            yield barrier
+            is_time = search.budget.shares_spent([])["time"] > shares.BEFORE_TIMING_THE_FINISH
+            if self._end == 1 and is_time and not search.budget.reserved_seconds:
+                self._finish_leader(search)
+
+    def _look_for_a_law(self, search: IslandSearch) -> Barriers:
+        search.archipelago.pause()
+        if not self.state.laws:
+            self.state.laws = self._laws.begin(search, self._finish_leader(search))
+            yield Barrier(ends_a_part=True)
+        yield from self._laws.advance()
+        if self.state.laws.is_exact:
+            search.state.stopped_by = "exact"
+
+    def _hand_on_the_pilot(self) -> None:
+        front = front_of(self.task, self._with_earlier(self._found))
+        self.state.kept = [*map(StoredCandidate.of, front)]
+        self.state.pilot = to_text(best_of(self.task, front).draft[0])
+        self.state.islands, self._found = None, []
+
+    def _islands_near(self, pilot: Tree | None, number: int) -> FormulaIslands:
+        problem = self.task.least_squares(self.inputs, pilot, number)
+        return FormulaIslands(problem, self.task.breeding_settings(), self.task.constraints.directions(self.inputs))
+
+    def _evolution_settings(self) -> EvolutionSettings:
+        settings = self.task.evolution_settings().reseeded(self.state.round)
+        if self._end == 1:
+            return settings
+        return settings.changed(stop_pressure=min(settings.stop_pressure, _PRESSURE_FOR_A_PILOT))
+
+    def _starts(self) -> list[Tree]:
+        typed = [each.draft[0] for each in self._typed if each] or [*map(parse, self.task.settings.start)]
+        if any(variables(tree) and self._islands.genome(tree) is None for tree in typed):
+            log.warning(
+                "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
+            )
+        earlier = [self.state.pilot, *(each.draft for each in self.state.kept)] if self.state.pilot else []
+        return [*typed, *map(parse, earlier), *self._laws.products()]
+
+    def _with_earlier(self, found: list[Candidate | None]) -> list[Candidate | None]:
+        kept = [each.restored() for each in self.state.kept]
+        return [*self._typed, *kept, *self._laws.findings(is_last=True), *found]
+
+    def _harvest(self, search: IslandSearch) -> list[Candidate | None]:
+        front = search.archipelago.harvest(search.archipelago.all_rows)
+        return self._finish(front, _MODELS_OF_A_ROUND[self.task.rounds])
+
+    def _finish(self, front: Population, most: int) -> list[Candidate | None]:
+        islands = self._islands
+        return [self.task.finish(islands.terms(genome), islands.problem) for genome in thinned(front, most).genomes]
+
+    def _describe(self, best: Population, window: Window) -> str:
+        terms, searched = self._islands.terms(best.genomes[0]), self.task.dataset.searched
+        sketch = self.task.sketch(terms, searched.at(searched.rows[slice(*window)]).thinned(_SKETCH_ROWS))
+        return sketch or "terms " + ", ".join(to_text(simplify(term)) for term in terms)
+
+    def _finish_leader(self, search: IslandSearch) -> Candidate | None:
+        """The first time, this also shows how early the search must stop."""
+        scheduler, started = self.scheduler, self.scheduler.seconds
+        (candidate,) = self._finish(search.state.leader.best[:1], 1)
+        if candidate and scheduler.limits.time_limit and not search.budget.reserved_seconds:
+            finished = scheduler.seconds
+            self.task.model(candidate)
+            for_the_front = _MODELS_OF_A_ROUND[Rounds.ONE] * (scheduler.seconds - started)  # with room to polish
+            for_all_rows = (scheduler.seconds - finished) / self.task.share_scored
+            scheduler.reserve(search, for_the_front + for_all_rows)
+        return candidate

@@ -1,0 +1,82 @@
+"""The defaults that depend on the command, the table, the budget or the machine."""
+
+import math
+from typing import Any, NamedTuple
+
+from rayident.settings import Command, Settings
+
+_FEWEST_ROWS_FOR_WINDOWS = 2_000  # on fewer, a window saves less time than its noise costs
+_LEAST_PARSIMONY = 0.0005  # without any, long tables get formulas that nobody can read
+_MOST_PARSIMONY = 0.2  # the most that the setting takes
+_LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
+# One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
+_OPERATORS_WITH_FEEDBACK = ("add", "sub", "mul", "div", "square", "sqrtabs", "exp", "sin", "tanh", "min", "max")
+_FEW_ISLANDS = 8  # up to so many, a ring spreads genomes fast enough
+_ISLANDS_OF_A_WORKER = 4  # in a long run; more would leave each too few generations
+# Fewer rows breed more children, and more rows judge each better.
+_FEWEST_FORMULA_ROWS, _FORMULA_ROWS_OF_A_SECOND, _SECONDS_WITHOUT_A_BUDGET = 10_000, 3_000, 30
+_CHILDREN_A_SECOND = 200_000  # only to put the two kinds of budget on one scale
+# A subset takes hundreds of times as long to score as a formula, and screening has done much of the work.
+_FOR_SUBSETS: dict[str, Any] = {
+    "population": 8,
+    "shift_pressure": 2.0,
+    "stop_pressure": 4.0,
+    "tournament_size": 2,
+    "crossover_rate": 0.8,
+    "mutation_rate": 1.0,
+    "archive_share": 0.0,
+}
+
+
+class TableFacts(NamedTuple):
+    searched_rows: int
+    known_rows: int  # training and validation
+    validates: bool
+    has_classes: bool
+    has_feedback: bool
+
+
+def for_command(settings: Settings, command: Command) -> Settings:
+    if command == "fit":
+        return settings
+    chosen = _FOR_SUBSETS | {"validation": 0.0, "population": max(_FOR_SUBSETS["population"], 2 * settings.elites)}
+    return settings.resolve(**chosen).changed(select="on")
+
+
+def for_selection_in_a_fit(settings: Settings) -> Settings:
+    """A fit's own settings of the evolution are meant for its formulas."""
+    standard = {name: Settings.model_fields[name].default for name in ("elites", "success_ratio", "generations")}
+    return settings.changed(**_FOR_SUBSETS | standard)
+
+
+def for_table(settings: Settings, table: TableFacts) -> Settings:
+    # Validation rows weed out what is too large. Without them, size must pay for itself as in a description length.
+    rows = table.searched_rows
+    parsimony = 0.25 / rows if table.validates else math.log(rows) / (2 * rows)
+    least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else _LEAST_PARSIMONY
+    settings = settings.resolve(parsimony=min(max(round(parsimony, 5), least), _MOST_PARSIMONY))
+    if table.has_feedback:
+        settings = settings.resolve(operators=_OPERATORS_WITH_FEEDBACK)
+    if table.known_rows < _FEWEST_ROWS_FOR_WINDOWS:
+        settings = settings.resolve(sliding_window="off")
+    return settings
+
+
+def for_machine(settings: Settings, cpus: int) -> Settings:
+    """Every worker gets as many islands, and one and two workers get the same search."""
+    seconds = min(settings.time_limit or math.inf, (settings.evaluations or math.inf) / _CHILDREN_A_SECOND)
+    wanted = 2 if seconds < 8 or not settings.has_budget else 4 if seconds < 30 else 8
+    workers = min(settings.workers or cpus, cpus)
+    # A long run has islands to spare for nodes that join, and evens out their speeds.
+    each = max(math.ceil(wanted / workers), _ISLANDS_OF_A_WORKER if settings.has_budget and seconds >= 600 else 1)
+    settings = settings.resolve(
+        islands=workers * each, population=max(50 if seconds < 8 else 100 if seconds < 30 else 200, 2 * settings.elites)
+    )
+    if "search_rows" not in settings.model_fields_set:  # with little time, more children gain far more than more rows
+        rows = _FORMULA_ROWS_OF_A_SECOND * math.sqrt(seconds if seconds < math.inf else _SECONDS_WITHOUT_A_BUDGET)
+        settings = settings.resolve(formula_rows=max(int(round(rows, -3)), _FEWEST_FORMULA_ROWS))
+    if settings.islands <= _FEW_ISLANDS:
+        return settings
+    # The first of many islands passes a limit early, and good genomes would take too long to go round a large ring.
+    quorum = math.ceil(settings.islands / _FEW_ISLANDS)
+    return settings.resolve(shift_quorum=quorum, topology="random")
