@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.common import print_header, print_row, regression_sets
 from rayident.evolution.island import Island, Orders
 from rayident.evolution.windows import Window
-from rayident.fitting.logistic import Regression
+from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.problem import FormulaProblem, SearchSpace
 from rayident.problems.formulas.table import build_search_table
 from rayident.problems.matrix import as_matrix
@@ -38,8 +38,8 @@ def main():
     print_header("set", "rows searched", "share of the rows read", "share of the winners dropped")
     for name, target, train, _ in regression_sets():
         _, dataset, settings, _ = Plan.of("fit", train, Settings(target=target, seed=1, tuning=False))
-        targets = Regression().search_targets(dataset.searched.target)
-        table = build_search_table(dataset.searched, dataset.candidates.variables, targets)
+        rows = dataset.searched
+        table = build_search_table(LeastSquares(dataset.candidates.variables, rows, rows.targets))
         problem, window = (
             Audited(as_matrix(table.arrow), SearchSpace([1] * len(table.variables)), settings),
             Window(0, table.rows),

@@ -11,8 +11,7 @@ import pyarrow.parquet
 import pytest
 
 import rayident
-from rayident.runs import checkpointer as keeper
-from rayident.runs import files
+from rayident.runs import checkpointer, files
 from rayident.settings.durations import read_deadline
 from tests.clusters import Search, essence, write_case
 from tests.support import process, run, write_csv
@@ -112,7 +111,7 @@ def test_a_full_disk_spares_the_last_checkpoint(data, tmp_path, monkeypatch, cap
                 patch.setattr(files, "_sync", fail)
 
         rayident.fit(data, "y", out=tmp_path / "run", watch=fill_disk, evaluations=20_000, **OFTEN)
-    assert [record.name for record in caplog.records if "No space left" in record.message] == [keeper.__name__]
+    assert [record.name for record in caplog.records if "No space left" in record.message] == [checkpointer.__name__]
     undisturbed = rayident.fit(data, "y", evaluations=20_000, **OFTEN)
     assert essence(rayident.resume(tmp_path / "run").model_dump()) == essence(undisturbed.model_dump())
 

@@ -146,7 +146,7 @@ def test_a_pole_is_named_and_a_failing_polish_costs_nothing(monkeypatch):
         raise np.linalg.LinAlgError
 
     assert [part.count("b") for part in fit(A / (B - 0.9), start="a/(b - fit(0.8))").model.poles] == [1]
-    monkeypatch.setattr("rayident.models.finishing.polish", fail)
+    monkeypatch.setattr("rayident.fitting.tasks.regression.polish", fail)
     assert fit(A * B).model.train.r2 > 0.999999
 
 

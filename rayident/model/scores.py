@@ -37,15 +37,15 @@ class RegressionErrors(Record):
         if undefined := np.count_nonzero(~np.isfinite(predicted)):
             return cls(rmse=None, r2=None, mae=None, bias=None, max_error=None, undefined_rows=int(undefined))
         with np.errstate(all="ignore"):
-            misses = predicted - measured
-            rmse, lengths = root_mean_square(misses), np.abs(misses)
+            residuals = predicted - measured
+            rmse, lengths = root_mean_square(residuals), np.abs(residuals)
             figures = {
                 "rmse": rmse,
                 "r2": 1 - (rmse / spread(measured)) ** 2 if measured.min() < measured.max() else np.nan,
                 "mae": lengths.mean(),
-                "bias": misses.mean(),
+                "bias": residuals.mean(),
                 "max_error": lengths.max(),
-                "relative_rmse": root_mean_square(misses / measured),
+                "relative_rmse": root_mean_square(residuals / measured),
             }
         return cls.model_validate({name: float(x) if np.isfinite(x) else None for name, x in figures.items()})
 

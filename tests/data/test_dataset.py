@@ -3,6 +3,7 @@ import pytest
 
 from rayident import InputError
 from rayident.data.preparation.prepare import prepare
+from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.table import build_search_table
 from rayident.problems.matrix import as_matrix
 from rayident.settings import Settings
@@ -12,7 +13,7 @@ SORTED_CLASSES = process(300) | {"y": np.repeat(["ok", "worn", "broken"], [200, 
 
 
 def prepared(columns, **settings):
-    return prepare(columns, Settings(**{"target": "y", "seed": 0} | settings))
+    return prepare(columns, Settings(**{"target": "y", "seed": 0} | settings)).dataset
 
 
 @pytest.mark.parametrize("split", ["last", "random"])
@@ -67,7 +68,7 @@ def test_bad_data_is_refused(columns, settings, complaint):
 
 def test_the_search_table_is_viewed_without_a_copy():
     data = prepared(process(200))
-    table = build_search_table(data.searched, data.candidates.variables, data.searched.target[None])
+    table = build_search_table(LeastSquares(data.candidates.variables, data.searched, data.searched.targets))
     matrix = as_matrix(table.arrow)
     assert matrix.ctypes.data == table.arrow["columns"].chunk(0).buffers()[-1].address
     np.testing.assert_array_equal(matrix[1, : table.rows], data.searched["b"].astype(np.float32))

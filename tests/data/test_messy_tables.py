@@ -20,7 +20,7 @@ GRADED = process() | {"grade": GRADES, "y": process()["y"] + 8 * (GRADES == "it'
 
 
 def prepared(columns, **settings):
-    return prepare(columns, Settings(**{"target": "y", "seed": 0} | settings))
+    return prepare(columns, Settings(**{"target": "y", "seed": 0} | settings)).dataset
 
 
 def with_gaps(values, rows, filler=np.nan):
@@ -170,4 +170,5 @@ def test_the_air_quality_record_as_text_and_as_a_workbook(public_data):
     first, second = (rayident.fit(path, "CO(GT)", missing=-200, **QUICK) for path in (text, book))
     assert first.rows == second.rows and "NMHC(GT)" not in first.linear.columns
     assert first.linear.train.rmse == pytest.approx(second.linear.train.rmse, rel=1e-3)
-    assert first.model.train.rmse == pytest.approx(second.model.train.rmse, rel=0.05)
+    # The workbook has more digits, so the two searches part ways.
+    assert first.model.score(text).rmse == pytest.approx(first.model.score(book).rmse, rel=1e-3)

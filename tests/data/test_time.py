@@ -18,7 +18,7 @@ LAGGED = rayident.Model(formula="u[t-2]", target="y")
 
 
 def prepared(data, **settings):
-    return prepare(data, Settings(**{"target": "y", "seed": 0, "lags": "0:2", "validation": 0} | settings))
+    return prepare(data, Settings(**{"target": "y", "seed": 0, "lags": "0:2", "validation": 0} | settings)).dataset
 
 
 def test_newest_first_and_split_into_date_and_time():
@@ -75,7 +75,8 @@ def test_lags_as_times_by_column_and_proposed():
         *["u", "u[t-1]", "u[t-2]", "u[t-3]", "u[t-4]", "mean(u[t-4:t])", "v[t-3]", "v[t-4]"]
     ]
     np.testing.assert_allclose(data.train[Signal("u", 4, 4)], [U[t - 4 : t].mean() for t in range(4, ROWS)])
-    proposed = prepared(RECORD.assign(v=U[::-1], y=np.roll(U, 14)), lags="auto").settings.column_lags
+    delayed = RECORD.assign(v=U[::-1], y=np.roll(U, 14))
+    proposed = prepare(delayed, Settings(target="y", seed=0, lags="auto")).settings.column_lags
     assert 14 <= proposed["u"][1] <= 24 and proposed["v"] == (0, 3)
 
 

@@ -1,5 +1,7 @@
 """A problem that is nothing like a formula: turn all bytes of a row to zero."""
 
+import math
+
 import numpy as np
 
 from rayident.evolution.archipelago import Archipelago, ArchipelagoState
@@ -55,10 +57,14 @@ class InTurn(Workers):
         return list(map(job, self.hosts, arguments)).copy
 
 
-def archipelago(problems, state=None, **settings):
+class Timeless(Archipelago):
+    """With a budget of evaluations or generations, and a clock that stands."""
+
+    def search(self):
+        limits = {name: getattr(self.settings, name) or math.inf for name in ("evaluations", "generations")}
+        return super().search(Budget(lambda: 0.0, **limits, is_to_be_spent=self.settings.has_budget))
+
+
+def archipelago(problems, **settings):
     settings = Settings(**{"islands": len(problems), "population": 20, "seed": 0} | settings)
-    budget, state = (
-        Budget(settings, lambda: 0.0, settings.has_budget),
-        state or ArchipelagoState(np.random.default_rng(0)),
-    )
-    return Archipelago(InTurn(problems, settings), budget, ROWS, Toy.exact_error, state)
+    return Timeless(InTurn(problems, settings), settings, ROWS, Toy.exact_error, ArchipelagoState.seeded(0))

@@ -213,7 +213,7 @@ def test_bad_requests_and_a_missing_extra(monkeypatch):
     ]:
         with pytest.raises(InputError, match=complaint):
             CONSTANT.export(*arguments)
-    monkeypatch.delitem(sys.modules, "rayident.models.exports.to_onnx", raising=False)
+    monkeypatch.delitem(sys.modules, "rayident.model.exports.to_onnx", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(InputError, match=r"pip install 'rayident\[onnx\]'"):
         CONSTANT.export("onnx")

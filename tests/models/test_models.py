@@ -9,8 +9,10 @@ from rayident.data.table.table import Table
 from rayident.expression.parsing import parse
 from rayident.fitting.constants import Fitter
 from rayident.fitting.linear import Basis
-from rayident.fitting.logistic import Regression, Softmax, Thresholds
+from rayident.fitting.logistic import fit_logistic
 from rayident.fitting.polishing import polish
+from rayident.fitting.regression import fit_least_squares
+from rayident.fitting.thresholds import fit_thresholds
 from tests.support import by_numpy, process
 
 
@@ -49,7 +51,7 @@ def test_predict_matches_columns_by_name():
 
 def test_an_exact_fit_gets_round_coefficients():
     terms = np.random.default_rng(0).uniform(1, 2, (2, 100))
-    weights = Regression().fit(Basis(terms), 0.1 + 3 * terms[0] - 2.5 * terms[1])
+    weights = fit_least_squares(Basis(terms), 0.1 + 3 * terms[0] - 2.5 * terms[1])
     assert (weights.intercepts.tolist(), weights.slopes.tolist()) == ([0.1], [[3, -2.5]])
 
 
@@ -59,7 +61,7 @@ def test_softmax_recovers_the_true_logits():
     classes = (np.array([[0], [-4], [1]]) + np.array([[0], [0.5], [-0.6]]) * x + rng.gumbel(size=(3, 100_000))).argmax(
         0
     )
-    weights = Softmax(3).fit(Basis(x), classes)
+    weights = fit_logistic(Basis(x), classes, 3)
     np.testing.assert_allclose([weights.intercepts, weights.slopes[:, 0]], [[0, -4, 1], [0, 0.5, -0.6]], atol=0.06)
 
 
@@ -67,7 +69,7 @@ def test_thresholds_are_the_best_there_are():
     rng = np.random.default_rng(0)
     x = rng.normal(size=60).round(1)
     classes = np.digitize(x + rng.normal(0, 0.5, 60), [-1, 0.8])
-    answers = Thresholds(3).fit(Basis(x[None]), classes).apply(x[None]).argmax(axis=0)
+    answers = fit_thresholds(Basis(x[None]), classes, 3).apply(x[None]).argmax(axis=0)
     best = max(np.sum(np.digitize(x, [low, high]) == classes) for low in x for high in x if low <= high)
     assert np.sum(answers == classes) == best
 
@@ -81,7 +83,7 @@ def test_thresholds_are_the_best_there_are():
 )
 def test_polishing_gives_the_plain_form(clumsy, plain):
     data = process()
-    sample = Sample(Table.read(data), np.arange(400), by_numpy(plain, data))
+    sample = Sample(Table.read(data), np.arange(400), by_numpy(plain, data)[None])
     polished = Model.of([polish(parse(clumsy), Fitter(sample, None)).tree])
     np.testing.assert_allclose(polished.predict(data), sample.target, rtol=1e-9)
     assert polished.size <= Model(formula=plain).size

@@ -11,6 +11,7 @@ from rayident.expression.postfix import flatten, unflatten
 from rayident.expression.printing import to_text
 from rayident.expression.tree import Call, size
 from rayident.problems.formulas.genome import NODE
+from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.problem import FormulaProblem, SearchSpace
 from rayident.problems.formulas.shape import POLE_PENALTY
 from rayident.problems.formulas.table import build_search_table
@@ -23,8 +24,8 @@ DATA = process(ROWS)
 
 
 def problem_for(target=DATA["y"], **settings):
-    sample = Sample(Table.read(DATA), np.arange(ROWS), target)
-    table = build_search_table(sample, NAMES, ((target - target.mean()) / target.std())[None])
+    sample = Sample(Table.read(DATA), np.arange(ROWS), target[None])
+    table = build_search_table(LeastSquares(NAMES, sample, target[None]))
     return FormulaProblem(as_matrix(table.arrow), SearchSpace([1, 1, 1]), Settings(seed=0, **settings))
 
 

@@ -17,7 +17,9 @@ DATA = process()
 )
 @pytest.mark.parametrize("flattens", [False, True])
 def test_what_is_left_is_a_function_of_the_reduced_inputs(law, count, flattens):
-    factor, inputs, _ = reduce_inputs(parse(law), Sample(Table.read(DATA), np.arange(400), DATA["y"]), 0, flattens)
+    factor, inputs, _ = reduce_inputs(
+        parse(law), Sample(Table.read(DATA), np.arange(400), DATA["y"][None]), 0, flattens
+    )
     assert len(inputs) == count
     if count == 1:
         dense = process(50_000)
@@ -27,5 +29,5 @@ def test_what_is_left_is_a_function_of_the_reduced_inputs(law, count, flattens):
 
 
 def test_an_offset_does_not_hide_a_factor():
-    found = reduce_inputs(parse("12 + a*sin(b)"), Sample(Table.read(DATA), np.arange(400), DATA["y"]), 0, False)
+    found = reduce_inputs(parse("12 + a*sin(b)"), Sample(Table.read(DATA), np.arange(400), DATA["y"][None]), 0, False)
     assert found == ("a", ["b"], pytest.approx(12))

@@ -74,9 +74,9 @@ def real_samples(target: NDArray[np.float64]) -> Samples | None:
     is_bent = np.abs(np.diff(steps)) > rounding
     knots = np.flatnonzero(np.concatenate([[True], is_bent, [True]]))
     if _are_sparse(knots, len(values)):
-        misses = np.abs(np.interp(np.arange(len(values)), knots, values[knots]) - values)
+        residuals = np.abs(np.interp(np.arange(len(values)), knots, values[knots]) - values)
         has_long_slopes = np.median(np.abs(np.diff(values[knots]))) > 10 * rounding  # or it is only coarse
-        if has_long_slopes and np.mean(misses <= rounding) > 0.5:
+        if has_long_slopes and np.mean(residuals <= rounding) > 0.5:
             return Samples("interpolated", rows[knots])
     return None
 

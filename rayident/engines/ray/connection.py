@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
-from rayident.engines.ray.private import private_ray, without_reports
+from rayident.engines.ray.patches import without_reports
+from rayident.engines.ray.private import private_ray
 from rayident.errors import InputError
 
 _SECONDS_TO_ANSWER = 5

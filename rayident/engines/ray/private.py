@@ -1,31 +1,35 @@
 """A Ray for one search: it listens on loopback only, needs a token, and contacts no other address."""
 
-import importlib
 import logging
 import os
 import secrets
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
 from filelock import FileLock
 
+from rayident.engines.ray import patches
 from rayident.errors import RunError
 
 _PREFIX = "rayident-"
-_LOOKS, _SECONDS_BETWEEN_LOOKS = 200, 0.025
 _LONGEST_ROOT = 19  # Ray's socket paths leave 37 characters for the whole folder
 
 
 @contextmanager
 def private_ray(cpus: int) -> Iterator[None]:
-    with private_settings(), _scratch_folder() as folder, _mortal_group(), _without_delays(), without_reports():
+    with (
+        private_settings(),
+        _scratch_folder() as folder,
+        _mortal_group(),
+        patches.without_monitors(),
+        patches.watching_for_the_node(),
+        patches.without_reports(),
+    ):
         import ray
 
         try:
@@ -49,11 +53,6 @@ def private_ray(cpus: int) -> Iterator[None]:
             ray.shutdown(wait_for_processes=True)
 
 
-def without_reports() -> AbstractContextManager[object]:
-    """From within its `init` on, Ray would report lost nodes on standard output, whatever `log_to_driver` says."""
-    return mock.patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None)
-
-
 @contextmanager
 def private_settings() -> Iterator[None]:
     """Make every Ray that starts inside private, and put the process's own settings back afterwards."""
@@ -70,70 +69,19 @@ def private_settings() -> Iterator[None]:
     }
     try:
         with mock.patch.dict(os.environ, environment):
-            _reread_environment()
-            # The API server asks three clouds' metadata addresses where it is, even with the dashboard off.
-            with mock.patch("ray._private.node.Node.start_api_server", lambda *_, **__: None):
+            patches.reread_environment()
+            with patches.without_api_server():
                 yield
     finally:
-        _reread_environment()
+        patches.reread_environment()
 
 
 @contextmanager
 def _mortal_group() -> Iterator[None]:
-    """Start Ray's processes in a group that is killed when this process ends, however it ends.
-
-    Ray's own fate sharing misses the raylet's agents, which then spend a minute trying to report its death.
-    """
-    from ray._private import utils
-
-    share_fate: Callable[[], None] = utils.set_kill_on_parent_death_linux
-    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard:
-
-        def join_group() -> None:
-            share_fate()
-            os.setpgid(0, guard.pid)
-
-        with mock.patch.object(utils, "set_kill_on_parent_death_linux", join_group):
-            yield
-
-
-@contextmanager
-def _without_delays() -> Iterator[None]:
-    """Spare a short run the seconds that Ray spends on what only a lasting cluster needs."""
-    from ray._private.node import Node
-
-    start: Callable[[Node], None] = Node.start_ray_processes
-
-    def start_and_watch(node: Node) -> None:
-        """Ray itself looks for its node only once a second. It takes over if that is slow to come."""
-        start(node)
-        for _ in range(_LOOKS):
-            if node.get_gcs_client().get_all_node_info():
-                return
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
-
-    with mock.patch.multiple(
-        Node,
-        start_monitor=lambda _: None,  # the autoscaler
-        start_log_monitor=lambda _: None,
-        start_ray_processes=start_and_watch,
-        _kill_process_type=_at_once(Node._kill_process_type),
-    ):
+    """Start Ray's processes in a group that is killed when this process ends, however it ends."""
+    guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0)
+    with guard, patches.in_process_group(guard.pid):
         yield
-
-
-def _at_once(kill: Callable[..., None]) -> Callable[..., None]:
-    return lambda *arguments, **options: kill(*arguments, **options | {"allow_graceful": False})
-
-
-def _reread_environment() -> None:
-    """Ray reads these variables once, which may have been before they changed."""
-    if "ray" in sys.modules:
-        from ray._private import ray_constants
-        from ray._raylet import AuthenticationTokenLoader
-
-        importlib.reload(ray_constants)
-        AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager

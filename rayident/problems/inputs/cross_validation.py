@@ -25,9 +25,9 @@ _CACHED_BYTES = 32 << 20
 
 class Fit(NamedTuple):
     error: float  # the share of the target's variance that is left
-    loss: float  # the logarithm of the floored mean square of `misses`
+    loss: float  # the logarithm of the floored mean square of `residuals`
     cost: float  # of the terms, the surface and the filter
-    misses: Floats  # (target, row), after the filter
+    residuals: Floats  # (target, row), after the filter
     terms: Monomials
     standard: Standard
 
@@ -84,20 +84,20 @@ class CrossValidation:
             return mixed
         # Where the data come in clusters, a trend is only in the way.
         targets = self.columns.targets
-        alone = self._with_surface(fit._replace(cost=0.0, misses=targets[:, : self.columns.rows]), subset, targets)
+        alone = self._with_surface(fit._replace(cost=0.0, residuals=targets[:, : self.columns.rows]), subset, targets)
         return min(mixed, alone, key=self._length)
 
     def fit_whitened(self, subset: Subset, plain: Fit, start: Monomials | None = None) -> Fit:
         """A trend fitted to what is new in each row. Slow signals, too, tell as much this way as they have rows."""
         fits = []
-        for residual in (plain.misses, self.columns.targets[:, : self.columns.rows]):
+        for residual in (plain.residuals, self.columns.targets[:, : self.columns.rows]):
             for _ in range(_FILTER_ROUNDS):
                 taps, cost = fit_filter(residual)
                 trend = self.trend(subset, Standard(self.columns.rows, self.weight(1), self._sharp_floor, taps), start)
                 fits.append(_conclude(trend, cost))
                 if not subset or (len(fits) > 1 and abs(self._length(fits[-1]) - self._length(fits[-2])) < 2):
                     break
-                residual = trend.misses()[1]
+                residual = trend.left_out_residuals()[1]
         return min(fits, key=self._length)
 
     def inherited(self, fit: Fit, larger: Subset, smaller: Subset) -> Monomials:
@@ -111,35 +111,36 @@ class CrossValidation:
         targets, rows = self.columns.targets, self.columns.rows
         return _FLOOR * _mean_square(whiten(targets, fit_filter(targets[:, :rows])[0], rows)[:, :rows]) + 1e-12
 
-    def _with_surface(self, fit: Fit, inputs: Sequence[int], residuals: Floats) -> Fit:
-        rows, misses = self.columns.rows, fit.misses
+    def _with_surface(self, fit: Fit, inputs: Sequence[int], consequents: Floats) -> Fit:
+        """`consequents` are what the rules answer, as (target, row)."""
+        rows, residuals = self.columns.rows, fit.residuals
         step = -(-rows // _MOST_RULES)
         # Were the values spread evenly, the narrowest band would hold a few rules.
         narrowest = math.sqrt(12 / math.pi) * ((1 + 8 / len(inputs)) * step / rows) ** (1 / len(inputs))
         points = self.columns.values(inputs)
         points *= PER_BANDWIDTH / narrowest / math.sqrt(2) ** (_BANDS - 1)
-        centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, residuals))
+        centres, outputs = (np.ascontiguousarray(part[:, :rows:step]) for part in (points, consequents))
         gap = min(int(2 * (self._slowness - 1)), rows // 8)
         heights = surface(points, rows, FuzzyRules(centres, outputs, step, gap), _BANDS).reshape(_BANDS, -1)
-        agreement, squares = heights @ misses.ravel(), np.square(heights).sum(axis=1) + 1e-30
+        agreement, squares = heights @ residuals.ravel(), np.square(heights).sum(axis=1) + 1e-30
         gains = np.clip(agreement / squares, 0, _MOST_SURFACE_GAIN)
         band = (gains * (2 * agreement - gains * squares)).argmax()
-        misses = misses - gains[band] * heights[band].reshape(misses.shape)
-        error = _mean_square(misses)
+        residuals = residuals - gains[band] * heights[band].reshape(residuals.shape)
+        error = _mean_square(residuals)
         return fit._replace(
-            error=error, loss=math.log(error + _FLOOR), cost=fit.cost + _COST_OF_A_SURFACE, misses=misses
+            error=error, loss=math.log(error + _FLOOR), cost=fit.cost + _COST_OF_A_SURFACE, residuals=residuals
         )
 
 
 def is_slow(fit: Fit) -> bool:
-    return rows_per_fact(fit.misses) > 1
+    return rows_per_fact(fit.residuals) > 1
 
 
 def _conclude(trend: Trend, filter_cost: float) -> Fit:
-    filtered, plain = trend.misses()
+    filtered, plain = trend.left_out_residuals()
     loss = math.log(_mean_square(filtered) + trend.standard.floor)
     return Fit(_mean_square(plain), loss, trend.cost + filter_cost, filtered, trend.terms, trend.standard)
 
 
-def _mean_square(misses: Floats) -> float:
-    return float(np.square(misses).sum(dtype=float)) / misses.shape[1]
+def _mean_square(residuals: Floats) -> float:
+    return float(np.square(residuals).sum(dtype=float)) / residuals.shape[1]

@@ -42,13 +42,16 @@ class Evidence:
         return evidence
 
     def _between(self, first: Fit, second: Fit) -> float:
-        """A likelihood ratio, discounted where the misses are slow, or large just where the two fits differ."""
+        """A likelihood ratio, discounted where the residuals are slow, or large just where the two fits differ."""
         better, worse = sorted((first, second), key=lambda fit: fit.loss)
-        change, noise = np.square(first.misses - second.misses).sum(axis=0), np.square(better.misses).sum(axis=0)
+        change, noise = (
+            np.square(first.residuals - second.residuals).sum(axis=0),
+            np.square(better.residuals).sum(axis=0),
+        )
         unevenness = max(float(change @ noise) / (float(change.sum() * noise.mean()) + 1e-30), 1)
-        weight = self.criterion.weight(rows_per_fact(worse.misses))
+        weight = self.criterion.weight(rows_per_fact(worse.residuals))
         evidence = (weight * (second.loss - first.loss) + second.cost - first.cost) / unevenness
         # However well a few rows are explained, it may be a coincidence, as between rare flags and rare classes.
-        savings = np.square(worse.misses, dtype=float).sum(axis=0) - noise
+        savings = np.square(worse.residuals, dtype=float).sum(axis=0) - noise
         most = _MOST_EVIDENCE_OF_A_ROW * float(savings.sum()) ** 2 / (float(savings @ savings) + 1e-60)
         return min(max(evidence, -most), most)

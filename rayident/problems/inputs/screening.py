@@ -75,11 +75,11 @@ class Screen:
         self._views = []
         for fit in fits:
             trend = evidence.criterion.trend(subset, fit.standard)
-            residuals, rows = self.columns.zeros(len(fit.misses)), self.columns.rows
-            residuals[:, :rows] = fit.misses
+            residuals, rows = self.columns.zeros(len(fit.residuals)), self.columns.rows
+            residuals[:, :rows] = fit.residuals
             partners = 1 + np.argsort(-trend.fitted.gains[1 : trend.count], kind="stable")[:_MOST_PARTNERS]
             size = self.columns.zeros(1)
-            size[0, :rows] = np.linalg.norm(fit.misses, axis=0)
+            size[0, :rows] = np.linalg.norm(fit.residuals, axis=0)
             size[0, :rows] -= size[0, :rows].mean()
             weight = evidence.criterion.weight(1)
             self._views.append(

@@ -128,7 +128,7 @@ class Trend:
             pulls[:, :rows] = whiten(backwards, self.standard.taps, rows + 1)[:, :0:-1]
         return pulls
 
-    def misses(self) -> tuple[Floats, Floats]:
+    def left_out_residuals(self) -> tuple[Floats, Floats]:
         """Each row's residual had it been left out of the fit: after the filter, and plain."""
         rows, residuals = self.standard.rows, self.fitted.residuals
         freedom = 1 - self.fitted.leverage[:rows]

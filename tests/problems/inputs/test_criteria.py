@@ -7,7 +7,7 @@ from rayident.problems.inputs.slowness import NO_FILTER, fit_filter, rows_per_fa
 from rayident.problems.inputs.trend import Standard, Trend
 
 
-def test_the_trends_misses_are_those_of_refitting_without_each_row():
+def test_the_trends_residuals_are_those_of_refitting_without_each_row():
     rng = np.random.default_rng(0)
     factors, target = np.zeros((3, 4, 128), np.float32), np.zeros((1, 128), np.float32)
     factors[..., :100] = rng.normal(size=(3, 4, 100))
@@ -19,7 +19,7 @@ def test_the_trends_misses_are_those_of_refitting_without_each_row():
     with_ones = np.vstack([np.ones(100), factors.reshape(12, -1)[:, :100]])
     design, y = with_ones[trend.terms.factors].prod(axis=1).T, target[0, :100]
     refits = [np.linalg.lstsq(np.delete(design, row, 0), np.delete(y, row))[0] for row in range(100)]
-    np.testing.assert_allclose(trend.misses()[0][0], y - (design * refits).sum(axis=1), atol=1e-4)
+    np.testing.assert_allclose(trend.left_out_residuals()[0][0], y - (design * refits).sum(axis=1), atol=1e-4)
 
 
 def test_slowness_and_the_filter_that_undoes_it():
