@@ -27,7 +27,7 @@ Rename = Annotated[
 OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")]
 
 
-def open_model(path: Path, pick: int | None, rename: list[str] | None) -> "Model":
+def open_model(path: Path, pick: str | None, rename: list[str] | None) -> "Model":
     from rayident.runs.stored import load_model
 
     model, names = load_model(path, pick), {}
@@ -40,7 +40,7 @@ def open_model(path: Path, pick: int | None, rename: list[str] | None) -> "Model
 
 
 def model_and_data(
-    paths: list[Path], formula: str | None, pick: int | None, rename: list[str] | None
+    paths: list[Path], formula: str | None, pick: str | None, rename: list[str] | None
 ) -> tuple["Model", list[Path]]:
     from rayident.runs.model import Model
 

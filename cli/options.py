@@ -16,7 +16,8 @@ _GROUPS_GIVEN_ONCE, _LISTS_IN_ONE_VALUE = ("Data", "Reading", "Time"), ("operato
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Pick = Annotated[
-    int | None, typer.Option(metavar="SIZE", help="Take the run's best model of at most this size, not the chosen one.")
+    str | None,
+    typer.Option(metavar="SIZE|linear", help="Take the run's best model of at most this size, or its linear model."),
 ]
 Data = Annotated[
     list[Path],

@@ -20,6 +20,7 @@ _STOPPED = {
     "evaluations": "the evaluations were spent",
     "generations": "the last generation was reached",
     "exact": "the fit is exact",
+    "precision": "the search cannot tell smaller errors apart",
     "interrupt": "it was interrupted",
 }
 

@@ -17,8 +17,9 @@ _OPERATORS_OF_FORMAT_1 = [
 
 
 def migrate_settings(settings: Plain) -> Plain:
-    """From format 1, which read and split tables in these ways. Its runs go on so."""
-    return {"split_copies": True, "bridge_long_gaps": False, "time_zone": "UTC"} | settings
+    """From format 1, which read, split and fitted tables in these ways. Its runs go on so."""
+    reading = {"split_copies": True, "bridge_long_gaps": False, "time_zone": "UTC", "drop_wild_rows": False}
+    return reading | {"folds": 0, "widen_selection": False, "nonnegative": False} | settings
 
 
 def migrate_checkpoint(old: Plain) -> Plain:

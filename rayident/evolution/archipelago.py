@@ -3,7 +3,7 @@
 The sliding windows are those of Winkler, Affenzeller and Wagner.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -61,11 +61,22 @@ class ArchipelagoState:
 
 class Archipelago:
     def __init__(
-        self, workers: Workers, settings: EvolutionSettings, rows: int, exact_error: float, state: ArchipelagoState
+        self,
+        workers: Workers,
+        settings: EvolutionSettings,
+        rows: int,
+        exact_error: float,
+        state: ArchipelagoState,
+        groups: Sequence[Window] = (),
     ) -> None:
-        """Each worker must hold a `Host`. Raises InputError if the state has genomes that its problem cannot run."""
+        """Each worker must hold a `Host`. Raises InputError if the state has genomes that its problem cannot run.
+
+        With `groups`, the islands are dealt out to them in turn. Each stays on its group's rows, and only meets
+        migrants of its group.
+        """
         self.workers, self.settings, self.exact_error, self.state = workers, settings, exact_error, state
         self.all_rows, self.windows = Window(0, rows), plan_windows(rows, settings)
+        self.groups = groups
         self._in_flight: Callable[[], list[Answer]] | None = None
         self._has_run_since_the_snapshot = False
         workers.call(Host.receive, self._deal(state.islands))
@@ -114,9 +125,19 @@ class Archipelago:
 
     def harvest(self, window: Window) -> Population:
         """The best genome of each size. The islands move to that window for it."""
+        return pool_fronts(self._fronts(window))
+
+    def harvest_groups(self) -> dict[int, Population]:
+        """Likewise for each group, on its own rows. One whose islands were not founded in time is left out."""
+        fronts: dict[int, dict[int, Population]] = {}
+        for number, front in sorted(self._fronts(None).items()):
+            fronts.setdefault(number % len(self.groups), {})[number] = front
+        return {group: pool_fronts(own) for group, own in fronts.items()}
+
+    def _fronts(self, window: Window | None) -> dict[int, Population]:
         self.wait()
         parts = self.workers.call(Host.harvest, [window] * self.workers.workers)
-        return pool_fronts({number: front for part in parts for number, front in part.items()})
+        return {number: front for part in parts for number, front in part.items()}
 
     def _is_sliding(self) -> bool:
         return self.state.shifts < len(self.windows) - 1
@@ -170,9 +191,14 @@ class Archipelago:
         work = _FIRST_EPOCH_WORK * _EPOCH_GROWTH ** min(epoch, _GROWING_EPOCHS)
         common = Orders(self.window, pressure_limit, work, seconds=share * budget.seconds_left, restart=restart)
         allotted = budget.children_left(self.state.tallies, self.settings.islands, share)
-        dealt = zip(allotted, self._migrate(epoch), strict=True)
-        orders = (replace(common, children=children, immigrants=immigrants) for children, immigrants in dealt)
-        return self.workers.start(Host.run_epoch, self._deal(dict(enumerate(orders))))
+        windows, immigrants = self.groups or [self.window], self._migrate(epoch)
+        orders = {
+            number: replace(
+                common, window=windows[number % len(windows)], children=children, immigrants=immigrants.get(number)
+            )
+            for number, children in enumerate(allotted)
+        }
+        return self.workers.start(Host.run_epoch, self._deal(orders))
 
     def _deal(self, by_island: dict[int, Dealt]) -> list[dict[int, Dealt]]:
         hands: list[dict[int, Dealt]] = [{} for _ in range(self.workers.workers)]
@@ -180,10 +206,15 @@ class Archipelago:
             hands[number % len(hands)][number] = item
         return hands
 
-    def _migrate(self, epoch: int) -> list[Population] | list[None]:
-        settings, state = self.settings, self.state
+    def _migrate(self, epoch: int) -> dict[int, Population]:
+        settings, state, groups = self.settings, self.state, len(self.groups) or 1
         is_due = settings.migrants and not epoch % settings.migration_interval
-        if not is_due or not 1 < len(state.reports) == settings.islands:
-            return [None] * settings.islands
+        if not is_due or not 2 * groups <= len(state.reports) == settings.islands:
+            return {}
         state.migrations += 1
-        return route_migrants([report.elites for report in state.reports.values()], settings, state.rng)
+        immigrants: dict[int, Population] = {}
+        for group in range(groups):
+            numbers = range(group, settings.islands, groups)
+            elites = [state.reports[number].elites for number in numbers]
+            immigrants.update(zip(numbers, route_migrants(elites, settings, state.rng), strict=True))
+        return immigrants

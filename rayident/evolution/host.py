@@ -59,10 +59,10 @@ class Host:
             if not (is_whole and self.problem.can_run(group, window)):
                 raise InputError("The checkpoint has a genome that does not fit its run, so it cannot be resumed.")
 
-    def harvest(self, window: Window) -> dict[int, Population]:
-        """Each island's best genome of each size, judged on this window."""
+    def harvest(self, window: Window | None) -> dict[int, Population]:
+        """Each island's best genome of each size, judged on this window, or else on its own."""
         for island in self.islands.values():
-            island.move_to(window)
+            island.move_to(window or island.window)
         return {number: island.archive.front for number, island in self.islands.items()}
 
 

@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-StopReason = Literal["pressure", "time", "evaluations", "generations", "exact", "interrupt"]
+StopReason = Literal["pressure", "time", "evaluations", "generations", "exact", "precision", "interrupt"]

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from rayident.expression.operators import PLACEHOLDERS
 from rayident.expression.parsing import FUNCTIONS
 from rayident.expression.tree import Call, Signal, Tree
@@ -43,8 +45,14 @@ def _phrase(tree: Tree) -> _Phrase:
         # Python folds identifiers to their NFKC form, which would turn the micro sign into another letter.
         bare = tree.isidentifier() and tree not in _RESERVED and unicodedata.is_normalized("NFKC", tree)
         return (tree if bare else f"col({tree!r})"), _ATOM
-    text = "pi" if tree == math.pi else repr(float(tree))
+    text = "pi" if tree == math.pi else _number(float(tree))
     return text, _SIGN if text.startswith("-") else _ATOM
+
+
+def _number(value: float) -> str:
+    """8.38e+12, where Python would write all those zeros."""
+    text = repr(value)
+    return np.format_float_scientific(value, trim="-") if text.endswith("00000.0") else text
 
 
 def _fill(pattern: ast.expr, arguments: Mapping[str, _Phrase]) -> _Phrase:

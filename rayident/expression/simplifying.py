@@ -33,7 +33,7 @@ def simplify(tree: Tree) -> Tree:
         return _if_finite(float(evaluate([tree], {}, 1)[0, 0]), tree)
     match tree.operator.name, *tree.arguments:
         case "mul" | "div", _, _:
-            factor, product = _factorise(tree)
+            factor, product = factorise(tree)
             return 0.0 if not factor else product.times(factor) if math.isfinite(factor) else tree
         case "pow", base, 0.0 | 0.5 | 1.0 | 2.0 as power:
             return base if power == 1 else call("sqrt" if power < 1 else "square", base) if power else 1.0
@@ -43,10 +43,10 @@ def simplify(tree: Tree) -> Tree:
         case "add", 0.0, other:
             return other
         case "sub", 0.0, other:
-            factor, product = _factorise(other)
+            factor, product = factorise(other)
             return product.times(-factor) if math.isfinite(factor) else tree
         case "add" | "sub" as name, left, right:
-            factor, product = _factorise(right)
+            factor, product = factorise(right)
             if -math.inf < factor < 0:
                 return call("sub" if name == "add" else "add", left, product.times(-factor))
             return left if right == 0.0 else tree
@@ -59,7 +59,7 @@ def simplify(tree: Tree) -> Tree:
 
 def essence(term: Tree) -> Product:
     """A term without the outer offset and factor, which the intercept and its coefficient take over."""
-    product = _factorise(term)[1]
+    product = factorise(term)[1]
     match product:
         case ((Call(operator, (float(), inner) | (inner, float())),), ()) if operator.name in ("add", "sub"):
             if not isinstance(inner, Variable):  # a column's own offset may be all that keeps its digits
@@ -83,7 +83,7 @@ def expanded(tree: Tree, most_terms: int) -> Tree | None:
         return [part]
 
     factors: dict[Product, float] = {Product((), ()): 0.0}
-    for factor, product in map(_factorise, terms(tree)):
+    for factor, product in map(factorise, terms(tree)):
         key = Product(*((*sorted(side, key=repr),) for side in product))
         factors[key] = factors.get(key, 0.0) + factor
     intercept = factors.pop(Product((), ()))
@@ -189,7 +189,8 @@ def _multiply(factors: Iterable[Tree]) -> Tree:
     return reduce(lambda left, right: call("mul", left, right), factors)
 
 
-def _factorise(tree: Tree) -> tuple[float, Product]:
+def factorise(tree: Tree) -> tuple[float, Product]:
+    """Its constant factor, and the rest."""
     powers: Counter[Tree] = Counter()
 
     def gather(part: Tree, sign: int) -> float:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from rayident.expression.simplifying import distinct_terms, summands
+from rayident.expression.tree import Variable
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.tasks.task import Task
 from rayident.model.record import ModelRecord
@@ -12,6 +14,8 @@ from rayident.model.record import ModelRecord
 _ROUNDING = 1e-7  # of the constant model's error; below it, the smaller model wins
 _TELLING_EVIDENCE = 6.0  # in the units of chi squared: odds of 20 to 1
 _MOST_RIVALS = 3
+_CLEAR_LEAD = 0.25  # standard errors; more would give up real gains, and less take chances for small ones
+_SIZE_OF_A_LONG_SUM = 40  # however many inputs it has, it reads no worse than a formula of this size
 
 
 class Choice(NamedTuple):
@@ -20,23 +24,43 @@ class Choice(NamedTuple):
     rivals: list[ModelRecord]
 
 
-def choose(task: Task, candidates: Iterable[Candidate | None], polishes: bool) -> Choice:
+class Contender(NamedTuple):
+    """The linear model."""
+
+    candidate: Candidate
+    doubt: float  # the standard error of a formula's lead over it, on the logarithm of the error
+
+
+def choose(task: Task, candidates: Iterable[Candidate | None], polishes: bool, linear: Contender | None) -> Choice:
     """The model with the least description length. A constant always competes."""
     finished = ((candidate, task.model(candidate)) for candidate in front_of(task, candidates))
-    front = [
-        (_description_length(task, candidate), candidate, model) for candidate, model in finished if _is_defined(model)
-    ]
-    place = min(range(len(front)), key=lambda index: front[index][0])
-    least, chosen, plain = front[place]
-    model = task.model(task.polished(chosen), is_chosen=True) if polishes else plain
-    model = model if _is_defined(model) else plain
-    doubt = _TELLING_EVIDENCE / (2 * len(task.dataset.searched)) * task.is_small
-    others = sorted(front[:place] + front[place + 1 :], key=lambda entry: entry[0])
-    # Polishing may have changed its size.
-    smaller = [other for *_, other in front[:place] if other.size < model.size]
-    larger = [other for *_, other in front[place + 1 :] if other.size > model.size]
-    rivals = [other for length, _, other in others[:_MOST_RIVALS] if length - least < doubt]
-    return Choice(model, [*smaller, model, *larger], rivals)
+    defined = [(candidate, model) for candidate, model in finished if _is_defined(model)]
+    (best, plain), *others = sorted(defined, key=lambda entry: _description_length(task, entry[0]))
+    if linear and _beats(task, linear, best):
+        model, rivals = task.model(linear.candidate, is_chosen=True), []
+    else:
+        model = task.model(task.polished(best), is_chosen=True) if polishes else plain
+        model = model if _is_defined(model) else plain
+        defined = [entry for entry in defined if entry[0] is not best]
+        doubt = _TELLING_EVIDENCE / (2 * len(task.dataset.searched)) if task.is_small else 0
+        bar = _description_length(task, best) + doubt
+        rivals = [other for candidate, other in others[:_MOST_RIVALS] if _description_length(task, candidate) < bar]
+    # Polishing and floors change sizes, so the order is made anew.
+    by_size = {other.size: other for _, other in defined if other.size < model.size or other.size > plain.size}
+    by_size[model.size] = model
+    return Choice(model, [by_size[size] for size in sorted(by_size)], rivals)
+
+
+def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
+    """The plainer of the two wins, unless the other is clearly better. Only a shorter weighted sum is plainer."""
+    candidate, (tree,) = linear.candidate, formula.trees
+    cost = task.cost(candidate.trees)
+    if cost > task.settings.linear_size or not task.constraints.keeps_directions(candidate.trees[0]):
+        return False
+    length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
+    lead, margin = _description_length(task, formula) - length, _CLEAR_LEAD * linear.doubt
+    is_a_weighted_sum = all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree)))
+    return lead > (margin if is_a_weighted_sum else -margin)
 
 
 def best_of(task: Task, front: list[Candidate]) -> Candidate:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rayident.data.table.sample import Sample
 from rayident.errors import InputError
 from rayident.expression.calculus import Box, Enclosure, poles
+from rayident.expression.evaluation import evaluate
 from rayident.expression.intervals import CAUTIOUS_MARGIN, widened
 from rayident.expression.simplifying import within
 from rayident.expression.tree import Free, Tree, Variable, column_of, variables, with_leaves
@@ -16,6 +17,7 @@ from rayident.fitting.constants import free_values, with_values
 from rayident.settings.formulas import FormulaSettings
 
 _HALVINGS = 30  # of a step, to find where a direction would break
+_ROWS_TO_PROBE, _POINTS_TO_PROBE = 20_000, 1_000  # more would find rarer dips, and slow the finish
 
 
 class Constraints:
@@ -82,6 +84,18 @@ class Constraints:
         low = -math.inf if self.low == -math.inf or enclosure.stays_within(self.low, math.inf) else self.low
         high = math.inf if self.high == math.inf or enclosure.stays_within(-math.inf, self.high) else self.high
         return within(tree, low, high)
+
+    def can_be_negative(self, tree: Tree, only_on_the_rows: bool) -> bool:
+        """Or else at some corner or point a little beyond the ranges. Intervals would cry wolf for most formulas."""
+        rows = self._rows.thinned(_ROWS_TO_PROBE)
+        if (evaluate([tree], rows, len(rows)) < 0).any():
+            return True
+        if only_on_the_rows or not (box := self._box(tree)):
+            return False
+        low, high = widened(np.array([*box.values()])).T[:, :, None]
+        steps = np.random.default_rng(0).uniform(-1, 2, (len(box), _POINTS_TO_PROBE)).clip(0, 1)
+        points = dict(zip(box, low + steps * (high - low), strict=True))
+        return bool((evaluate([tree], points, _POINTS_TO_PROBE) < 0).any())
 
     def poles(self, tree: Tree, may_cross_zero: bool = False) -> list[Tree]:
         """Also those a little outside the ranges."""

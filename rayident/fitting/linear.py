@@ -16,6 +16,10 @@ class Coefficients(NamedTuple):
     intercepts: Matrix  # (output,)
     slopes: Matrix  # (output, term)
 
+    @property
+    def are_finite(self) -> bool:
+        return bool(np.isfinite(self.intercepts).all() and np.isfinite(self.slopes).all())
+
     def apply(self, values: Matrix) -> Matrix:
         return self.slopes @ values + self.intercepts[:, None]
 

@@ -29,6 +29,10 @@ class Loss:
         """Those with which least squares minimises this loss, near these outputs."""
         return weights
 
+    def factors_for_other_targets(self, target: Series, others: Series) -> Series:
+        """On the weights of rows whose target is replaced."""
+        return np.ones(len(target))
+
 
 class RelativeLoss(Loss):
     figure = "relative RMSE"
@@ -39,6 +43,9 @@ class RelativeLoss(Loss):
             raise InputError(f"--loss relative is undefined in {place}, where {sample.table.target!r} is 0.")
         smallest = np.abs(sample.target).min()
         return np.square(smallest / np.fmax(np.abs(sample.whole_target), smallest))
+
+    def factors_for_other_targets(self, target: Series, others: Series) -> Series:
+        return np.square((target / np.fmax(np.abs(others), np.abs(target).min())).clip(-1e100, 1e100))
 
 
 class RobustLoss(Loss):

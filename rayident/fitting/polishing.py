@@ -8,6 +8,7 @@ from typing import TypeGuard
 
 import numpy as np
 
+from rayident.expression.scales import with_fewer_constants, with_scales
 from rayident.expression.simplifying import expanded, signed_sum, signed_terms, simplify, without_a_branch
 from rayident.expression.tree import Call, Free, Tree, call, freed, size, with_leaves
 from rayident.fitting.constants import Estimate, Fitter, free_places, free_values, with_values
@@ -21,13 +22,15 @@ _STANDARD_ERRORS = 3.0  # within which a plain value counts as the true one
 _BAR_FOR_A_BRANCH = 4.0  # higher, since the search has picked the luckiest of very many
 _LARGEST_DENOMINATOR, _LARGEST_NUMERATOR = 10, 1000
 _COINCIDENCE = 0.03  # the chance, at most, that some value as plain is as near
+_COINCIDENCE_WITH_PI = 0.002  # few measured constants hold pi, and one that seems to misleads
 # Rounding may move the error by the first share, and a constant by the second. If that fails, by far less.
 _DIGIT_TOLERANCES = ((0.01, 1.0), (1e-4, 1e-4))
 
 
 def polish(tree: Tree, fitter: Fitter) -> Estimate | None:
     """The constants that are left `Free` were fitted. A large formula's are only fitted again."""
-    is_small = len(free_places(tree := freed(without_unused_branches(tree, fitter)))) <= MOST_CONSTANTS_TO_SNAP
+    tree = freed(with_fewer_constants(without_unused_branches(tree, fitter)))
+    is_small = len(free_places(tree)) <= MOST_CONSTANTS_TO_SNAP
     if not (estimate := fitter.fit(tree, _STEPS if is_small else _STEPS_FOR_MANY)):
         return None
     estimate = _without_patches(estimate, fitter)
@@ -118,7 +121,8 @@ def _snaps(estimate: Estimate) -> Iterator[tuple[float, int, float, int]]:
                 rarity = 0.1 if abs(plain) == 1 else denominator**2 * (1 + 2 * abs(turns)) / (1 + 3 * (denominator < 3))
                 coincidence = rarity * max(abs(value - plain), error) / min(unit, abs(value) or 1)
                 is_simple = 0 < abs(numerator) <= (_LARGEST_NUMERATOR if denominator == 1 and not turns else 20)
-                if is_simple and abs(value - plain) < reach and coincidence < _COINCIDENCE:
+                bar = _COINCIDENCE_WITH_PI if turns else _COINCIDENCE
+                if is_simple and abs(value - plain) < reach and coincidence < bar:
                     yield coincidence, place, plain, turns
                     break
 
@@ -131,6 +135,9 @@ def _snapped(tree: Tree, place: int, value: float, plain: set[float]) -> Tree:
 
 
 def shortened(estimate: Estimate, fitter: Fitter) -> Estimate:
+    """With constants of a readable magnitude, and only the digits that matter."""
+    if (scaled := with_scales(estimate.tree)) != estimate.tree:
+        estimate = fitter.fit(scaled, most_steps=0) or estimate
     for share, own_share in _DIGIT_TOLERANCES:
         # A threshold has no slope, but some of its digits are idle too.
         blind = share * 0.1 * np.abs(estimate.values)

@@ -1,5 +1,7 @@
 """The summary of a run, as `fit` returns it and result.json stores it."""
 
+import re
+
 from rayident.errors import InputError
 from rayident.evolution.stopping import StopReason
 from rayident.model.scores import Record
@@ -32,6 +34,7 @@ class SearchFacts(Record):
     generations: int  # of an island, on average
     migrations: int
     shifts: int
+    folds: int = 0  # that chose the model; 0 if validation rows did, or nothing
 
 
 class Result(Record):
@@ -52,14 +55,20 @@ class Result(Record):
     last_value: Model | None = None  # with lags of the target, the forecast that nothing changes
     loss: str = "squared"
 
-    def pick(self, size: int | None = None) -> Model:
-        """The best model of at most that size, or else the chosen one."""
+    def pick(self, size: int | str | None = None) -> Model:
+        """The best model of at most that size, the linear one for "linear", or else the chosen one."""
         if not self.model:
             reason = "it only selected inputs" if self.finished else "so far it has only selected inputs"
             raise InputError(f"The run {self.run} has no formula: {reason}.")
         if size is None:
             return self.model
-        if not (fitting := [model for model in self.front if model.size <= size]):
+        if size == "linear":
+            if not self.linear:
+                raise InputError(f"The run {self.run} has no linear model, since it had too few rows for one.")
+            return self.linear
+        if not re.fullmatch(r"-?\d+", str(size)):
+            raise InputError(f"--pick cannot be {size!r}. Give a size, or linear.")
+        if not (fitting := [model for model in self.front if model.size <= int(size)]):
             raise InputError(f"No model has size {size} or less. The sizes are {[model.size for model in self.front]}.")
         return fitting[-1]
 

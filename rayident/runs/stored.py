@@ -50,10 +50,11 @@ def load_result(path: Path) -> Result:
     if result.model:
         changes["model"] = model = _with_training(result.model, file.parent)
         changes["front"] = [each.model_copy(update={"training": model.training}) for each in result.front]
+        changes["linear"] = result.linear and result.linear.model_copy(update={"training": model.training})
     return result.model_copy(update=changes)
 
 
-def load_model(path: Path, pick: int | None = None) -> Model:
+def load_model(path: Path, pick: int | str | None = None) -> Model:
     """The model in a model.json, or that of a run."""
     if _is_run(path):
         return load_result(path).pick(pick)

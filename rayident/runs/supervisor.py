@@ -122,6 +122,7 @@ class Supervisor:
             workers=self._engine.hired,
             islands=self.settings.islands,
             seed=self.settings.seed,
+            folds=(self.settings.folds or 0) if self._stages.dataset.has_folds else 0,
             seconds=round(self._scheduler.seconds, 3),
             barrier_seconds=round(account.counts.get("barrier_seconds", 0), 3),
             checkpoint_seconds=round(account.saving_seconds, 3),

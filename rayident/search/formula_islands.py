@@ -8,6 +8,7 @@ import numpy as np
 
 from rayident.evolution.archipelago import Archipelago, ArchipelagoState
 from rayident.evolution.population import Population
+from rayident.evolution.windows import Window
 from rayident.expression.postfix import Nodes, unflatten
 from rayident.expression.simplifying import unclipped
 from rayident.expression.tree import Tree, is_indicator, size
@@ -57,13 +58,16 @@ class FormulaIslands:
         state: ArchipelagoState,
         stage: Stage,
         starts: Sequence[Tree] = (),
+        groups: Sequence[Window] = (),
+        may_be_exact: bool = True,
     ) -> Iterator[IslandSearch]:
-        """Every fresh population gets the `starts`."""
+        """Every fresh population gets the `starts`. `groups` are as in `Archipelago`."""
         genomes = [genome for genome in map(self.genome, starts) if genome is not None]
+        exact_error = FormulaProblem.exact_error if may_be_exact else 0.0
         space = self._space._replace(starts=genomes)
         build = functools.partial(build_host, space, self._breeding, settings.part(IslandSettings))
         with scheduler.workers(settings.islands, build, self.table.arrow) as workers:
-            archipelago = Archipelago(workers, settings, self.table.rows, FormulaProblem.exact_error, state)
+            archipelago = Archipelago(workers, settings, self.table.rows, exact_error, state, groups)
             with scheduler.open(archipelago, stage) as search:
                 yield search
 

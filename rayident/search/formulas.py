@@ -4,19 +4,25 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rayident.data.preparation.folds import cut_folds
 from rayident.evolution.archipelago import ArchipelagoState
 from rayident.evolution.population import Population
 from rayident.evolution.stopping import StopReason
 from rayident.evolution.windows import Window
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
-from rayident.expression.simplifying import simplify
+from rayident.expression.simplifying import simplify, summands
 from rayident.expression.tree import Tree, Variable, variables
 from rayident.fitting.candidates import Candidate, StoredCandidate
-from rayident.fitting.choice import best_of, choose, front_of
+from rayident.fitting.choice import Contender, best_of, choose, front_of
+from rayident.fitting.linear_model import LinearModel
+from rayident.fitting.pooling import pooled_sums
+from rayident.fitting.tasks.guarded import GuardedTask
 from rayident.fitting.tasks.task import Rounds, Task
+from rayident.model.record import ModelRecord
 from rayident.search import shares
 from rayident.search.findings import Findings
+from rayident.search.folds import FoldSearch, FoldState
 from rayident.search.formula_islands import FormulaIslands, thinned
 from rayident.search.islands import IslandSearch, Stage
 from rayident.search.laws import LawSearch, LawState
@@ -29,6 +35,7 @@ from rayident.settings.evolution import EvolutionSettings
 _MODELS_OF_A_ROUND = {Rounds.ONE: 24, Rounds.REWEIGHTED: 12, Rounds.LINEARISED: 8}
 _MODELS_IN_A_PREVIEW = 8
 _STEPS_FOR_A_START = 200  # of Levenberg-Marquardt; the user's constants may be far off
+_VOTERS_TO_START_FROM = 32  # the largest; more would leave no room for random members
 _SKETCH_ROWS = 2_000  # enough for the few digits that a watcher sees
 _PRESSURE_FOR_A_PILOT = 50.0  # a pilot only has to be near
 
@@ -40,6 +47,7 @@ class FormulaState:
     round: int = 0
     pilot: str | None = None  # the best formula of the rounds before
     kept: list[StoredCandidate] = field(default_factory=list)  # of those rounds
+    folds: FoldState | None = None
     laws: LawState | None = None
     islands: ArchipelagoState | None = None  # of this round
 
@@ -47,16 +55,24 @@ class FormulaState:
 class FormulaSearch:
     """Without inputs, its only model is a constant."""
 
-    def __init__(self, task: Task, inputs: Sequence[Variable], state: FormulaState, scheduler: Scheduler) -> None:
+    def __init__(
+        self,
+        task: Task,
+        inputs: Sequence[Variable],
+        linear: LinearModel | None,
+        state: FormulaState,
+        scheduler: Scheduler,
+    ) -> None:
+        """Without a `linear` contender, the task's own linear model only stands beside the formulas."""
         self.task, self.inputs, self.state, self.scheduler = task, inputs, state, scheduler
         self._ends = shares.ends_of_rounds(task.rounds, scheduler.limits.time_limit)
         self._laws = LawSearch(task, inputs, state.laws, scheduler)
         self._typed = [task.finish_typed(parse(text), _STEPS_FOR_A_START) for text in task.settings.start]
         self._islands = self._islands_near(None, 0)
-        self._linear = task.linear(self._islands.table.variables, self._islands.table.correlations())
-        linear = task.model(self._linear) if self._linear else None
-        self._baselines = Findings(linear=linear, last_value=task.last_value())
+        self._linear, self._contender = task.linear(self._islands.table), linear
+        self._folds: FoldSearch | None = None  # while it is under way
         self._search: IslandSearch | None = None  # while it is open
+        self._voters: list[Tree] = []
         self._found: list[Candidate | None] = []  # by the last round
 
     def advance(self) -> Barriers:
@@ -72,15 +88,34 @@ class FormulaSearch:
             yield Barrier(ends_a_part=True)
 
     def findings(self, is_last: bool) -> Findings:
-        found = self._found
-        if self._search and is_last:
+        task, found = self.task, self._found
+        if self._folds:
+            task = self._guarded(self._folds)
+            found = [task.finish(summands(voter)) for voter in task.vote.voters]
+        elif self._search and is_last:
             found = self._harvest(self._search)
         elif self._search:
             archipelago = self._search.archipelago
             found = self._finish(archipelago.harvest(archipelago.window), _MODELS_IN_A_PREVIEW)
-        choice = choose(self.task, self._with_earlier(found), polishes=is_last)
-        stopped_by: StopReason | None = self.state.islands.stopped_by if self.state.islands else None
-        return self._baselines._replace(stopped_by=stopped_by, **choice._asdict())
+        linear = self._contender.candidate if self._contender else self._linear
+        choice = choose(task, map(task.judged_anew, self._with_earlier(found)), is_last, self._contending(task))
+        return Findings(
+            stopped_by=self._reason_to_stop(choice.model),
+            linear=task.model(linear) if linear else None,
+            last_value=task.last_value(),
+            **choice._asdict(),
+        )
+
+    def _contending(self, task: Task) -> Contender | None:
+        if not (self._contender and self._contender.candidate):
+            return None
+        doubt = self._contender.against(task.vote.unseen).doubt if isinstance(task, GuardedTask) else 0.0
+        return Contender(self._contender.candidate, doubt)
+
+    def _reason_to_stop(self, model: ModelRecord) -> StopReason | None:
+        """The islands work in single precision, and take a close approximation for exact."""
+        reason = self.state.islands.stopped_by if self.state.islands else None
+        return "precision" if reason == "exact" and not self.task.is_exact(model) else reason
 
     @property
     def _end(self) -> float:
@@ -92,6 +127,9 @@ class FormulaSearch:
         pilot = parse(state.pilot) if state.pilot else self.task.first_pilot(self._linear)
         if pilot is not None:
             self._islands = self._islands_near(pilot, state.round)
+        if self._end == 1 and self.task.dataset.has_folds:
+            yield from self._take_a_vote(pilot)
+            self._islands = self._islands_near(pilot, state.round)
         state.islands = state.islands or ArchipelagoState.seeded(settings.seed)
         stage = Stage("formulas", self._describe)
         with self._islands.open(self.scheduler, settings, state.islands, stage, self._starts()) as search:
@@ -101,6 +139,21 @@ class FormulaSearch:
                 yield from self._look_for_a_law(search)
                 yield from self._evolve(search)
             self._search, self._found = None, self._harvest(search)
+
+    def _take_a_vote(self, pilot: Tree | None) -> Barriers:
+        dataset, settings = self.task.dataset, self.task.settings
+        folds = cut_folds(dataset.searched, dataset.originals, settings.folds or 0, settings.seed)
+        self.state.folds = state = self.state.folds or FoldState(self.scheduler.share_spent)
+        self._folds = FoldSearch(self.task, self._islands.problem, folds, self._starts(), state, self.scheduler)
+        yield from self._folds.advance()
+        guarded = self._guarded(self._folds)
+        self.task, self._folds = guarded, None
+        voters = [*dict.fromkeys(reversed(guarded.vote.voters))]
+        problem, largest = guarded.least_squares(self.inputs, pilot, 0), guarded.breeding_settings().max_size
+        self._voters = pooled_sums(voters, problem, largest) + voters[:_VOTERS_TO_START_FROM]
+
+    def _guarded(self, folds: FoldSearch) -> GuardedTask:
+        return GuardedTask(self.task, folds.findings(is_last=True), self.inputs, folds.problem.weights)
 
     def _evolve(self, search: IslandSearch) -> Barriers:
         """Until the round's end, or until it is time to look for a law."""
@@ -128,7 +181,7 @@ class FormulaSearch:
 
     def _islands_near(self, pilot: Tree | None, number: int) -> FormulaIslands:
         problem = self.task.least_squares(self.inputs, pilot, number)
-        return FormulaIslands(problem, self.task.breeding_settings(), self.task.constraints.directions(self.inputs))
+        return FormulaIslands(problem, self.task.breeding_settings(), self.task.directions(problem))
 
     def _evolution_settings(self) -> EvolutionSettings:
         settings = self.task.evolution_settings().reseeded(self.state.round)
@@ -143,7 +196,8 @@ class FormulaSearch:
                 "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
             )
         earlier = [self.state.pilot, *(each.draft for each in self.state.kept)] if self.state.pilot else []
-        return [*typed, *map(parse, earlier), *self._laws.products()]
+        laws = [*self._laws.products(), *(each.draft[0] for each in self._laws.log_linear)]
+        return [*typed, *map(parse, earlier), *laws, *self._voters]
 
     def _with_earlier(self, found: list[Candidate | None]) -> list[Candidate | None]:
         kept = [each.restored() for each in self.state.kept]

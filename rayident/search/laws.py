@@ -4,6 +4,7 @@ Sums of many terms soon come very close to any smooth function, and then crowd o
 the main search pauses, and small searches try other views of the problem.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +21,9 @@ from rayident.expression.simplifying import summands
 from rayident.expression.tree import Call, Tree, Variable, call, depth, is_indicator, size, variables, walk
 from rayident.fitting.candidates import Candidate, StoredCandidate
 from rayident.fitting.linear import Basis
+from rayident.fitting.log_linear import log_linear_formulas
 from rayident.fitting.regression import fit_least_squares
+from rayident.fitting.tasks.regression import CLOSE_FIT, LARGEST_LAW
 from rayident.fitting.tasks.task import Task, terms_on
 from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.problem import FormulaProblem
@@ -33,15 +36,13 @@ from rayident.search.scheduler import Scheduler
 from rayident.search.shares import Mark
 from rayident.search.strategy import Barriers
 from rayident.settings.evolution import EvolutionSettings
-from rayident.settings.formulas import DEFAULT_OPERATORS, BreedingSettings
+from rayident.settings.formulas import DEFAULT_OPERATORS, RISKY_COSTS, BreedingSettings
 
 # Shares of the target's variance that a formula leaves.
-_CLOSE_FIT = 0.025  # a looser one would spend the time of noisy tables on laws
 _HOPELESS = 0.004  # if the views' first turns leave more, it is noise or no short law, and the main search goes on
 _FAR_BEHIND = 5  # times the best error; such a formula is not worth finishing
 _FEW_ROWS = 200  # on fewer, the main search may be far ahead only by fitting noise
 _MOST_INPUTS_OF_A_PRODUCT = 20  # fitting its exponents costs their cube
-_LARGEST_LAW = 36  # a larger formula that fits exactly is taken for a mere approximation
 _ROWS = 2_000  # enough to tell a law, and few enough for many short searches
 _MODELS_OF_A_VIEW = 3  # the largest of its front, since parsimony keeps them all short
 _STEPS = 20  # of Levenberg-Marquardt; a law's constants are close already
@@ -91,8 +92,19 @@ class LawSearch:
         waves = tuple(call(name, each) for name in ("sin", "cos") if name in self._operators for each in self.inputs)
         with np.errstate(all="ignore"):
             found = [product_of_powers([*self.inputs, *more], self.sample) for more in dict.fromkeys([(), waves])]
-            close = [product for product in dict.fromkeys(found) if product and self._unexplained(product) < _CLOSE_FIT]
+            close = [product for product in dict.fromkeys(found) if product and self._unexplained(product) < CLOSE_FIT]
         return [product for product in close if _operators_of(product) <= {*self._operators}]
+
+    @functools.cached_property
+    def log_linear(self) -> list[Candidate]:
+        """Where errors are relative, these need no search."""
+        if not self._is_wanted or self.task.settings.loss != "relative" or len(self.inputs) > _MOST_INPUTS_OF_A_PRODUCT:
+            return []
+        if np.ptp(np.sign(self.sample.target)):
+            return []
+        formulas = filter(self._is_allowed, log_linear_formulas(self.inputs, self.sample))
+        usable = (each for each in formulas if _operators_of(each) <= {*self._operators})
+        return [found for each in usable if (found := self.task.finish_typed(each, _STEPS))]
 
     def is_due(self, main: IslandSearch) -> bool:
         """Whether the main search should pause for it now."""
@@ -101,7 +113,7 @@ class LawSearch:
         if not (self._is_wanted and main.state.reports) or _has_a_law(main.state):
             return False
         may_begin = main.share_spent >= shares.EARLIEST_FOR_LAWS or main.state.stopped_by is not None
-        return may_begin and main.share_spent < shares.LATEST_FOR_LAWS and main.state.leader.best_error < _CLOSE_FIT
+        return may_begin and main.share_spent < shares.LATEST_FOR_LAWS and main.state.leader.best_error < CLOSE_FIT
 
     def begin(self, main: IslandSearch, leader: Candidate | None) -> LawState:
         self._state = LawState(
@@ -130,7 +142,7 @@ class LawSearch:
         state.has_ended = True
 
     def findings(self, is_last: bool) -> list[Candidate]:
-        return [each.restored() for each in self._state.kept] if self._state else []
+        return self.log_linear + ([each.restored() for each in self._state.kept] if self._state else [])
 
     def _first_turns(self) -> list[_Turn]:
         powers = powers_to_try(self.sample, self._operators)
@@ -179,6 +191,7 @@ class LawSearch:
         return settings.part(
             BreedingSettings,
             operators=self._operators,
+            costs={} if settings.costs == RISKY_COSTS else settings.costs,  # in a law they are no risk
             nesting={f"{outer}:{inner}": 0 for outer in _FUNCTIONS for inner in _FUNCTIONS},
             max_terms=min(settings.max_terms, _MOST_TERMS),
             max_size=min(settings.max_size, _LARGEST_SIZE),
@@ -194,16 +207,18 @@ class LawSearch:
 
     def _offer(self, state: LawState, formula: Tree) -> float:
         """Keep it if it comes close, and return its error. The closest fit also shows the symmetries best."""
-        unexplained, limits = self._unexplained(formula), self.task.settings
-        is_close = unexplained < max(_FAR_BEHIND * state.error, _CLOSE_FIT if len(self.sample) < _FEW_ROWS else 0)
-        levels = max(map(depth, summands(formula)), default=0)
-        is_allowed = self.task.cost([formula]) <= limits.max_size and levels <= limits.max_depth
-        if is_close and is_allowed and (found := self.task.finish_typed(formula, _STEPS)):
+        unexplained = self._unexplained(formula)
+        is_close = unexplained < max(_FAR_BEHIND * state.error, CLOSE_FIT if len(self.sample) < _FEW_ROWS else 0)
+        if is_close and self._is_allowed(formula) and (found := self.task.finish_typed(formula, _STEPS)):
             state.kept.append(StoredCandidate.of(found))
             error = float(found.training_error / self._spread) ** 2
             if error < state.error:
                 state.surrogate, state.error = state.kept[-1].draft, max(error, FormulaProblem.exact_error)
         return math.sqrt(unexplained)
+
+    def _is_allowed(self, formula: Tree) -> bool:
+        limits, levels = self.task.settings, max(map(depth, summands(formula)), default=0)
+        return self.task.cost([formula]) <= limits.max_size and levels <= limits.max_depth
 
     def _unexplained(self, formula: Tree) -> float:
         sample = self.sample
@@ -212,7 +227,7 @@ class LawSearch:
 
 
 def _has_a_law(islands: ArchipelagoState) -> bool:
-    return islands.exact_epochs > 0 and bool(islands.leader.best.sizes[0] <= _LARGEST_LAW)
+    return islands.exact_epochs > 0 and bool(islands.leader.best.sizes[0] <= LARGEST_LAW)
 
 
 def _operators_of(tree: Tree) -> set[str]:

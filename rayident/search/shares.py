@@ -10,6 +10,9 @@ SELECTION_IN_A_FIT = 0.4  # more would find weaker inputs, and leave less for th
 # Of the selection's own share. What remains after confirming is for describing the outcome.
 SCREENING, SUBSET_ISLANDS, CONFIRMING = 0.5, 0.85, 0.9
 
+# Of what is left when the folds begin. The first look shows how much noise there is, and so how long they go on.
+FIRST_LOOK_AT_THE_FOLDS, _MOST_FOR_THE_FOLDS = 0.12, 0.45
+
 # Of the main search's budget. Earlier, its best formula shows no symmetries yet; later, the views would be too short.
 EARLIEST_FOR_LAWS, LATEST_FOR_LAWS = 0.15, 0.5
 _LAWS_OF_THE_TIME_LEFT = 0.85
@@ -43,6 +46,10 @@ def ends_of_rounds(rounds: Rounds, time_limit: float | None) -> list[float]:
     wanted = time_limit / _SECONDS_OF_A_ROUND if time_limit else _LINEARISED_ROUNDS_WITHOUT_A_TIME_LIMIT
     count = int(np.clip(wanted, _FEWEST_LINEARISED_ROUNDS, _MOST_LINEARISED_ROUNDS))
     return [number / count for number in range(1, count + 1)]
+
+
+def end_of_the_folds(need: float) -> float:
+    return FIRST_LOOK_AT_THE_FOLDS + need * (_MOST_FOR_THE_FOLDS - FIRST_LOOK_AT_THE_FOLDS)
 
 
 def ends_of_views(views: int, spent: float, reserved: float, time_limit: float | None) -> list[float]:

@@ -10,7 +10,10 @@ from rayident.evolution.archipelago import ArchipelagoState
 from rayident.expression.parsing import parse
 from rayident.expression.tree import Variable, column_of
 from rayident.expression.tree import variables as variables_of
+from rayident.fitting.linear_model import LinearModel
 from rayident.fitting.tasks import task_type
+from rayident.fitting.tasks.regression import RegressionTask
+from rayident.fitting.tasks.task import Task
 from rayident.search import shares
 from rayident.search.findings import Findings
 from rayident.search.formulas import FormulaSearch, FormulaState
@@ -34,8 +37,8 @@ class SearchState:
     @property
     def formula_islands(self) -> list[ArchipelagoState]:
         """The main search's come first."""
-        laws = self.formulas.laws
-        return [islands for islands in (self.formulas.islands, laws and laws.islands) if islands]
+        searches = (self.formulas, self.formulas.folds, self.formulas.laws)
+        return [search.islands for search in searches if search and search.islands]
 
     @property
     def all_islands(self) -> list[ArchipelagoState]:
@@ -60,8 +63,7 @@ class Stages:
                 return
             self.state.selected, self.state.selection = self._inputs.findings(is_last=True), None
             yield Barrier(ends_a_part=True)
-        with self.scheduler.clock(runs=False):
-            self._formulas = self._formula_search()
+        self._formulas = self._formula_search()
         yield from self._formulas.advance()
 
     def findings(self, is_last: bool) -> Findings:
@@ -90,7 +92,26 @@ class Stages:
         if settings.formula_rows and not dataset.feedback:
             dataset = dataset.thinned(settings.formula_rows)
         task = task_type(settings, bool(dataset.labels), bool(dataset.feedback))(dataset, settings)
-        return FormulaSearch(task, inputs, self.state.formulas, self.scheduler)
+        linear = self._linear_model(task, inputs)
+        if linear and self.state.selected and settings.widen_selection and not settings.max_inputs:
+            inputs = linear.widened(inputs)
+        with self.scheduler.clock(runs=False):
+            return FormulaSearch(task, inputs, linear, self.state.formulas, self.scheduler)
+
+    def _linear_model(self, task: Task, inputs: list[Variable]) -> LinearModel | None:
+        """On all candidates that cost no rows, unless the user has limited their number."""
+        dataset = self.dataset
+        if not isinstance(task, RegressionTask) or dataset.feedback:
+            return None
+        candidates = inputs
+        if self.state.selected and not self.settings.max_inputs:
+            with_gaps = dataset.table.gaps_in(
+                dataset.candidates.variables, np.append(dataset.seen.rows, dataset.test.rows)
+            )
+            candidates = [
+                each for each in dataset.candidates.variables if column_of(each) not in with_gaps or each in inputs
+            ]
+        return LinearModel(task, candidates, task.linear_pilot(inputs)) if candidates else None
 
     def _inputs_after(self, selected: Selected) -> list[Variable]:
         """The candidates for formulas. Only the chosen ones may cost many rows."""

@@ -45,7 +45,19 @@ class DataSettings(Declared):
         "last|random", "Data", "Which rows a test share takes. Default: last.", default="last"
     )
     validation: float = Field(
-        default=0.2, ge=0, le=0.5, description="The share of the other rows that chooses the model."
+        default=0.2,
+        ge=0,
+        le=0.5,
+        description="Without folds, the share of the other rows that chooses the model. 0 turns both off.",
+    )
+    folds: int | None = Field(
+        default=None,
+        ge=0,
+        le=64,
+        description="That choose a regression. Default: by the budget and the islands; 0 if validation is given.",
+    )
+    drop_wild_rows: bool = Field(
+        default=True, description="A fit leaves out a few rows far from all others. Default: unless a loss is given."
     )
     split_copies: bool = Field(default=False, description="Copies of a row may lie on both sides of a split.")
     search_rows: int = Field(default=100_000, ge=100, le=1_000_000, description="The search samples a larger table.")

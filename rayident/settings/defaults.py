@@ -4,13 +4,17 @@ import math
 from typing import Any, NamedTuple
 
 from rayident.settings import Command, Settings
+from rayident.settings.formulas import RISKY_COSTS
 
 _FEWEST_ROWS_FOR_WINDOWS = 2_000  # on fewer, a window saves less time than its noise costs
 _LEAST_PARSIMONY = 0.0005  # without any, long tables get formulas that nobody can read
+_LEAST_PARSIMONY_WITH_FOLDS = 0.001  # half of it gains 0.5 % in squared error, for formulas twice as large
 _MOST_PARSIMONY = 0.2  # the most that the setting takes
 _LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
 # One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
 _OPERATORS_WITH_FEEDBACK = ("add", "sub", "mul", "div", "square", "sqrtabs", "exp", "sin", "tanh", "min", "max")
+# More folds give a steadier vote, and each less time.
+_FOLDS_OF_A_SHORT_RUN, _SECONDS_OF_A_SHORT_RUN, _FOLDS, _MOST_FOLDS = 8, 4, 16, 64
 _FEW_ISLANDS = 8  # up to so many, a ring spreads genomes fast enough
 _ISLANDS_OF_A_WORKER = 4  # in a long run; more would leave each too few generations
 # Fewer rows breed more children, and more rows judge each better.
@@ -32,12 +36,22 @@ class TableFacts(NamedTuple):
     searched_rows: int
     known_rows: int  # training and validation
     validates: bool
+    has_folds: bool
     has_classes: bool
     has_feedback: bool
 
 
 def for_command(settings: Settings, command: Command) -> Settings:
     if command == "fit":
+        # What the user has set is not overruled by a default beside it.
+        yielding: dict[str, dict[str, Any]] = {
+            "validation": {"folds": 0},
+            "max_size": {"linear_size": settings.max_size},
+            "bounds": {"nonnegative": False},
+            "loss": {"drop_wild_rows": False},
+        }
+        for name in yielding.keys() & settings.model_fields_set:
+            settings = settings.resolve(**yielding[name])
         return settings
     chosen = _FOR_SUBSETS | {"validation": 0.0, "population": max(_FOR_SUBSETS["population"], 2 * settings.elites)}
     return settings.resolve(**chosen).changed(select="on")
@@ -53,8 +67,11 @@ def for_table(settings: Settings, table: TableFacts) -> Settings:
     # Validation rows weed out what is too large. Without them, size must pay for itself as in a description length.
     rows = table.searched_rows
     parsimony = 0.25 / rows if table.validates else math.log(rows) / (2 * rows)
-    least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else _LEAST_PARSIMONY
+    least = _LEAST_PARSIMONY_WITH_FOLDS if table.has_folds else _LEAST_PARSIMONY
+    least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else least
     settings = settings.resolve(parsimony=min(max(round(parsimony, 5), least), _MOST_PARSIMONY))
+    if table.has_folds and "max_size" not in settings.model_fields_set:  # a given limit counts plain size
+        settings = settings.resolve(costs=RISKY_COSTS)
     if table.has_feedback:
         settings = settings.resolve(operators=_OPERATORS_WITH_FEEDBACK)
     if table.known_rows < _FEWEST_ROWS_FOR_WINDOWS:
@@ -75,6 +92,9 @@ def for_machine(settings: Settings, cpus: int) -> Settings:
     if "search_rows" not in settings.model_fields_set:  # with little time, more children gain far more than more rows
         rows = _FORMULA_ROWS_OF_A_SECOND * math.sqrt(seconds if seconds < math.inf else _SECONDS_WITHOUT_A_BUDGET)
         settings = settings.resolve(formula_rows=max(int(round(rows, -3)), _FEWEST_FORMULA_ROWS))
+    if settings.folds is None:
+        fewest = _FOLDS_OF_A_SHORT_RUN if seconds < _SECONDS_OF_A_SHORT_RUN else _FOLDS
+        settings = settings.changed(folds=min(max(fewest, settings.islands), _MOST_FOLDS))
     if settings.islands <= _FEW_ISLANDS:
         return settings
     # The first of many islands passes a limit early, and good genomes would take too long to go round a large ring.

@@ -13,7 +13,8 @@ DEFAULT_OPERATORS = (
     *("add", "sub", "mul", "div", "square", "sqrt", "pow"),
     *("exp", "log", "sin", "cos", "tanh", "min", "max", "where"),
 )
-
+# A wave, a jump or a free exponent fits much more noise than its size says.
+RISKY_COSTS = {"sin": 5, "cos": 5, "where": 5, "pow": 3}
 
 Bound = Annotated[float, Field(allow_inf_nan=True)]
 
@@ -94,6 +95,12 @@ class FormulaSettings(BreedingSettings):
     )
     laws: bool = Field(
         default=True, description="Given a close fit, spend up to three quarters of the budget on its law."
+    )
+    linear_size: int = Field(
+        default=5_000, ge=0, description="Up to this size the linear model competes. Default: any, or a given max_size."
+    )
+    nonnegative: bool = Field(
+        default=True, description="A target that is never negative gets a floor at 0. Default: unless bounds are given."
     )
     classifier: Literal["softmax", "thresholds"] = Field(
         default="softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."

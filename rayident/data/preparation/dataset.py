@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rayident.data.preparation.candidates import Candidates
 from rayident.data.table.labels import Label
-from rayident.data.table.sample import Sample
+from rayident.data.table.sample import Rows, Sample
 from rayident.data.table.statistics import roots_of, standardised
 from rayident.data.table.table import Table
 from rayident.errors import InputError
@@ -32,6 +32,8 @@ class Dataset:
     test: Sample
     searched: Sample  # the training rows, or a sample of them, in the order in which windows meet them
     judged: Sample  # the validation rows, or a sample of them
+    originals: Rows | None  # for each row of the table, the first that it is a copy of
+    has_folds: bool  # in the place of validation rows
 
     @property
     def target(self) -> str:

@@ -13,6 +13,7 @@ from rayident.data.preparation.checks import check_readings, tell_of_leaks
 from rayident.data.preparation.copies import find_originals
 from rayident.data.preparation.dataset import FEWEST_ROWS, Dataset, check_loss, costs_most_rows
 from rayident.data.preparation.loading import load_table, rows_that_count
+from rayident.data.preparation.noise import errors_grow_with_the_value, find_wild_rows
 from rayident.data.preparation.splits import Splitter
 from rayident.data.preparation.survey import Verdict, survey, wanted_columns
 from rayident.data.preparation.targets import check_labels, infer_task
@@ -31,6 +32,9 @@ MOST_CANDIDATES_WITHOUT_SELECTION = 30
 _MOST_SHARE_LOST_BEFORE_SELECTING = 0.1
 _ROWS_TO_SURVEY = 100_000
 _FEWEST_ROWS_TO_VALIDATE = 100
+_MOST_ROWS_FOR_FOLDS = 12_500  # on more, a search does not use all rows, and those that it leaves can judge it
+_MOST_ROWS_NAMED = 10
+_LEAST_WEIGHT = 1e-30
 _SPLIT_STREAM = 1  # keeps these random numbers apart from the search's
 
 log = logging.getLogger(__name__)
@@ -47,6 +51,8 @@ class _Parts(NamedTuple):
     test: Sample
     searched: Sample
     judged: Sample
+    originals: Rows | None
+    has_folds: bool
 
 
 def prepare(data: Any, settings: Settings, command: Command = "fit", weigh: Weigher | None = None) -> Prepared:
@@ -75,12 +81,21 @@ def prepare(data: Any, settings: Settings, command: Command = "fit", weigh: Weig
     if not len(reached):
         raise InputError(f"There are too few rows: the lags alone take {history:,}.")
     rows, settings = _without_gaps(table, needed, reached, candidates, settings)
-    parts = _split(counted.at(rows), own_rows, candidates.variables, history, labels, settings, weigh)
+    sample = counted.at(rows)
+    originals = None if history or settings.split_copies else find_originals(sample, candidates.variables, bool(labels))
+    splitter, rng = Splitter(sample.whole_target if labels else None, originals, history), _generator(settings)
+    known, test = _hold_out_test_rows(sample, own_rows, splitter, rng, settings)
+    wild = known.rows[:0]
+    if command == "fit" and not (labels or settings.target_lags):
+        settings, wild = _heed_the_noise(known, candidates.variables, settings)
+    known = known.at(np.setdiff1d(known.rows, wild, assume_unique=True)) if len(wild) else known
+    parts = _split(known, test, splitter, rng, labels, settings, weigh)
 
     unused = {
         "without a target" + " or outside --where" * bool(settings.where): table.rows - len(counted),
         "as history for the lags": len(counted) - len(reached),
         "with a missing input": len(reached) - len(rows),
+        "as wild": len(wild),
     }
     tell_what_was_read(table, verdicts, unused)
     tell_of_leaks(parts.train, candidates.columns, bool(labels))
@@ -129,20 +144,46 @@ def _without_gaps(
     return rows[~is_lost], settings
 
 
+def _heed_the_noise(known: Sample, variables: list[Variable], settings: Settings) -> tuple[Settings, Rows]:
+    """Also gives the wild rows. A loss or weights of the user's own say how the noise is."""
+    if (
+        "loss" not in settings.model_fields_set
+        and not settings.weights
+        and errors_grow_with_the_value(known, variables)
+    ):
+        log.info(
+            "The errors grow with the value of %r, so the loss is relative. --loss overrules that.", settings.target
+        )
+        settings = settings.changed(loss="relative")
+    if not settings.drop_wild_rows or settings.loss == "robust" or len(known) > _MOST_ROWS_FOR_FOLDS:
+        return settings, known.rows[:0]
+    wild = find_wild_rows(known, variables, settings.loss == "relative")
+    if len(wild):
+        log.warning(
+            "Left out, since %r is far from what the other rows would have it be: %s. --loss squared keeps them.",
+            settings.target,
+            _places(known.table, wild),
+        )
+    return settings, wild
+
+
+def _places(table: Table, rows: Rows) -> str:
+    more = f" and {len(rows) - _MOST_ROWS_NAMED:,} more" if len(rows) > _MOST_ROWS_NAMED else ""
+    return ", ".join(table.place(row) for row in rows[:_MOST_ROWS_NAMED]) + more
+
+
 def _split(
-    sample: Sample,
-    own_rows: int,
-    variables: list[Variable],
-    history: int,
+    known: Sample,
+    test: Sample,
+    splitter: Splitter,
+    rng: np.random.Generator,
     labels: list[Label] | None,
     settings: Settings,
     weigh: Weigher | None,
 ) -> _Parts:
-    classes, rng = sample.whole_target if labels else None, _generator(settings)
-    originals = None if history or settings.split_copies else find_originals(sample, variables, bool(labels))
-    splitter = Splitter(classes, originals, history)
-    known, test = _hold_out_test_rows(sample, own_rows, splitter, rng, settings)
-    validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE
+    may_have_folds = settings.validation > 0 and settings.folds != 0 and not (labels or settings.target_lags)
+    has_folds = may_have_folds and len(known) <= _MOST_ROWS_FOR_FOLDS
+    validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE and not has_folds
     if labels:
         _check_classes(labels, known, test, validates, settings)
     if weigh:
@@ -154,11 +195,20 @@ def _split(
 
     def capped(part: Sample) -> Rows:
         share = settings.search_rows / max(len(part), 1)
-        return part.rows if share >= 1 else Splitter(classes).random(rng, part.rows, share)
+        return part.rows if share >= 1 else Splitter(splitter.classes).random(rng, part.rows, share)
 
-    searched = train.at(rng.permutation(capped(train)) if settings.row_order == "random" else capped(train))
+    rows = capped(_heavy_enough(train))
+    searched = train.at(rng.permutation(rows) if settings.row_order == "random" else rows)
     _check_target(searched)
-    return _Parts(train, validation, test, searched, train.at(capped(validation)))
+    return _Parts(train, validation, test, searched, train.at(capped(validation)), splitter.originals, has_folds)
+
+
+def _heavy_enough(sample: Sample) -> Sample:
+    """The rows whose weights a search in single precision can hold together, as with a target of 100 decades."""
+    if (weights := sample.weights) is None:
+        return sample
+    tenth_heaviest = np.sort(weights)[-FEWEST_ROWS:][0]
+    return sample.at(sample.rows[weights >= min(_LEAST_WEIGHT * weights.max(), tenth_heaviest)])
 
 
 def _generator(settings: Settings) -> np.random.Generator:

@@ -24,9 +24,11 @@ def mean(values: NDArray[Any], weights: RowWeights = None) -> Any:
 
 
 def root_mean_square(values: NDArray[Any], weights: RowWeights = None) -> Any:
+    if weights is not None:  # first, since the largest value may weigh next to nothing
+        values = values * roots_of(weights, len(weights))
     largest = np.maximum(np.maximum(values.max(axis=-1), -values.min(axis=-1)), np.finfo(float).tiny)
     shares = values / largest[..., None]
-    return largest * np.sqrt(mean(np.square(shares, out=shares), weights))
+    return largest * np.sqrt(mean(np.square(shares, out=shares)))
 
 
 def spread(values: NDArray[Any], weights: RowWeights = None) -> Any:

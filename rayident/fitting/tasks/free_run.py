@@ -25,6 +25,7 @@ from rayident.fitting.tasks.regression import LOSS_BY_POLISHING, RegressionTask
 from rayident.fitting.tasks.task import SMALLEST_SIZE, Rounds
 from rayident.model.record import ModelRecord
 from rayident.problems.formulas.least_squares import Filter, LeastSquares
+from rayident.problems.formulas.table import SearchTable
 from rayident.settings import Settings
 from rayident.settings.evolution import EvolutionSettings
 from rayident.settings.formulas import BreedingSettings
@@ -104,10 +105,10 @@ class FreeRunTask(RegressionTask):
         tree = without_unused_branches(shortened(estimate, fitter).tree, fitter, self._fitter(self.known, None))
         return self._tried(tree)
 
-    def linear(self, variables: Sequence[Tree], correlations: Matrix) -> Candidate | None:
+    def linear(self, table: SearchTable) -> Candidate | None:
         """Fitted one step ahead, as such models are."""
         one_step = RegressionTask(self.dataset.complete_for(self.dataset.feedback), self.settings)
-        return one_step.linear(variables, correlations) if len(one_step.dataset.searched) > len(variables) else None
+        return one_step.linear(table) if len(one_step.dataset.searched) > len(table.variables) else None
 
     def polished(self, candidate: Candidate) -> Candidate:
         polished = super().polished(replace(candidate, trees=[unclipped(candidate.trees[0])]))
@@ -163,7 +164,7 @@ class FreeRunTask(RegressionTask):
             far = (shorten(end, (high - low) / 4) for end in (low - (high - low) / 2, high + (high - low) / 2))
             limits = tuple(own if np.isfinite(own) else end for own, end in zip(limits, far, strict=True))
         trees = [within(bare, *limits)]
-        candidate = self._judged(trees, trees, self._dynamics.respond(trees[0], self.known).outputs()[None])
+        candidate = self.judged(trees, trees, self._dynamics.respond(trees[0], self.known).outputs()[None])
         if candidate and self.constraints.poles(trees[0], may_cross_zero=True):
             return replace(candidate, error=candidate.error * _RISK_OF_A_POLE)
         return candidate

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from rayident.data.preparation.dataset import Dataset
 from rayident.data.table.sample import Sample
-from rayident.data.table.statistics import RowWeights
+from rayident.data.table.statistics import RowWeights, spread
 from rayident.errors import InputError
 from rayident.expression.evaluation import evaluate
 from rayident.expression.printing import to_text
-from rayident.expression.tree import Free, Tree, Variable
+from rayident.expression.simplifying import within
+from rayident.expression.tree import Free, Tree, Variable, size, walk
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Fitter, Response, respond
 from rayident.fitting.constraints import Constraints
@@ -23,12 +25,18 @@ from rayident.fitting.linear import Basis, Coefficients, Matrix
 from rayident.fitting.losses import LOSSES
 from rayident.fitting.polishing import polish
 from rayident.fitting.regression import REWEIGHTINGS, fit_by_loss, fit_constants
-from rayident.fitting.tasks.task import Rounds, Task, terms_on, to_trees
+from rayident.fitting.tasks.task import MOST_LINEAR_INPUTS, Rounds, Task, terms_on, to_trees
 from rayident.model.record import Constant, ModelRecord
 from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.settings import Settings
+from rayident.settings.formulas import BreedingSettings
 
 LOSS_BY_POLISHING = 1.02  # the factor on the error that it must stay below
+CLOSE_FIT = 0.025  # of the variance; a looser one would take noisy tables for laws
+LARGEST_LAW = 36  # a larger formula that fits closely is taken for a mere approximation
+_ROUNDING_IN_A_FILE, _ROUNDING_IN_DOUBLE_PRECISION = 1e-11, 1e-15  # of the variance
+_SIZE_OF_A_FLOOR = 2
+_SIZE_WITH_ROOM_FOR_A_FLOOR = 50  # under a lower limit, the formula itself needs every node
 _ROWS_TO_POLISH_ON = 20_000  # more would take long, and settle no further digit
 _REWEIGHTINGS_OF_A_START = 4  # the search improves on it anyway
 _STEPS_OF_A_REFIT = 200
@@ -73,10 +81,14 @@ class RegressionTask(Task):
 
     def least_squares(self, inputs: Sequence[Variable], pilot: Tree | None, number: int) -> LeastSquares:
         plain = super().least_squares(inputs, pilot, number)
-        return plain if pilot is None else replace(plain, weights=self._weights_near(pilot, plain.sample))
+        return replace(plain, weights=self.weights_near(pilot, plain.sample))
 
     def first_pilot(self, linear: Candidate | None) -> Tree | None:
         return linear.trees[0] if linear and self.rounds is Rounds.REWEIGHTED else None
+
+    def linear_pilot(self, inputs: Sequence[Variable]) -> Tree | None:
+        """For the weights of the linear model on all candidates."""
+        return self.first_pilot(self.finish(inputs[:MOST_LINEAR_INPUTS])) if self.loss.is_reweighted else None
 
     def finish_typed(self, tree: Tree, most_steps: int, problem: LeastSquares | None = None) -> Candidate | None:
         draft = fit_constants(tree, self.loss, self.dataset.searched, most_steps, _REWEIGHTINGS_OF_A_START)
@@ -85,13 +97,13 @@ class RegressionTask(Task):
         final = fit_constants(draft, self.loss, self.known, most_steps, _REWEIGHTINGS_OF_A_START)
         if final is None:
             return None
-        return self._judged([draft], [final], evaluate([draft], self.known, len(self.known)))
+        return self.judged([draft], [final], evaluate([draft], self.known, len(self.known)))
 
     def polished(self, candidate: Candidate) -> Candidate:
         """As it was, if polishing fails or breaks a rule."""
         (tree,), sample = candidate.trees, self._rows_to_polish_on()
         try:
-            estimate = polish(tree, self._fitter(sample, self._weights_near(tree, sample)))
+            estimate = polish(tree, self._fitter(sample, self.weights_near(tree, sample)))
         except (ArithmeticError, ValueError) as error:
             log.debug("The formula stays unpolished: %s", error)
             return candidate
@@ -101,11 +113,43 @@ class RegressionTask(Task):
         constants = (Constant(value=value, standard_error=own if math.isfinite(own) else None) for value, own in pairs)
         return replace(candidate, trees=[estimate.tree], constants=tuple(constants) if self.is_small else ())
 
+    def breeding_settings(self) -> BreedingSettings:
+        settings = super().breeding_settings()
+        has_room = self._is_never_negative and settings.max_size >= _SIZE_WITH_ROOM_FOR_A_FLOOR
+        return settings.changed(max_size=settings.max_size - _SIZE_OF_A_FLOOR) if has_room else settings
+
+    def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> ModelRecord:
+        return super().model(self._with_a_floor(candidate), is_chosen, is_a_forecast)
+
+    def is_exact(self, model: ModelRecord) -> bool:
+        """A short formula may leave the rounding of a file's digits. One with many constants proves nothing."""
+        unexplained = 1 - (getattr(model.train, "r2", None) or 0)
+        constants = sum(isinstance(node, float) for node in walk(model.trees[0]))
+        bar = _ROUNDING_IN_A_FILE if model.size <= LARGEST_LAW else _ROUNDING_IN_DOUBLE_PRECISION
+        return unexplained < bar and 2 * constants < len(self.known)
+
     def sketch(self, found: Iterable[Tree], sample: Sample) -> str | None:
         terms, values = terms_on(found, sample)
         if not np.isfinite(values).all():
             return None
         return to_text(to_trees(self.coefficients(Basis(values, sample.weights), sample.target), terms)[0])
+
+    @cached_property
+    def _is_never_negative(self) -> bool:
+        return self.settings.nonnegative and not self.dataset.feedback and bool(self.dataset.seen.target.min() >= 0)
+
+    def _with_a_floor(self, candidate: Candidate) -> Candidate:
+        """At zero, if it can be negative and the target never is. A law may be, where there are no such rows."""
+        (draft,), (tree,) = candidate.draft, candidate.trees
+        fills_the_limit = 0 <= self.settings.max_size - self.cost([tree]) < _SIZE_OF_A_FLOOR
+        if not self._is_never_negative or (fills_the_limit and self.settings.max_size < _SIZE_WITH_ROOM_FOR_A_FLOOR):
+            return candidate
+        is_close = candidate.training_error**2 < CLOSE_FIT * spread(self.known.target, self.known.weights) ** 2
+        is_a_law = is_close and size(tree) <= LARGEST_LAW
+        if not self.constraints.can_be_negative(tree, only_on_the_rows=is_a_law):
+            return candidate
+        trees = [within(tree, 0.0, math.inf)]
+        return replace(candidate, trees=trees, draft=trees if draft is tree else [within(draft, 0.0, math.inf)])
 
     def _may_replace(self, tree: Tree, polished: Tree, rows: int) -> bool:
         """`rows` are those that it was polished on."""
@@ -116,15 +160,15 @@ class RegressionTask(Task):
             return False
         if rows == len(self.known):
             return True
-        whole = self._fitter(self.known, self._weights_near(tree, self.known))  # other rows may need what it dropped
+        whole = self._fitter(self.known, self.weights_near(tree, self.known))  # other rows may need what it dropped
         return whole.error(polished) < LOSS_BY_POLISHING * whole.error(tree)
 
     @classmethod
     def _refit_on(cls, model: ModelRecord, train: Sample) -> tuple[Sample, Callable[[Tree, Sample], Response]]:
         return train.at(train.table.complete(model.feedback, train.rows)).thinned(MOST_ROWS_TO_REFIT), respond
 
-    def _weights_near(self, tree: Tree, sample: Sample) -> RowWeights:
-        if not self.loss.is_reweighted:
+    def weights_near(self, tree: Tree | None, sample: Sample) -> RowWeights:
+        if tree is None or not self.loss.is_reweighted:
             return sample.weights
         return self.loss.weights_near(self._outputs(tree, sample), sample.target, sample.weights)
 

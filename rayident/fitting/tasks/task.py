@@ -16,7 +16,7 @@ from rayident.data.table.statistics import RowWeights, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import Product, distinct_terms, weighted_sum
-from rayident.expression.tree import Signal, Tree, Variable, size
+from rayident.expression.tree import Signal, Tree, Variable, size, variables
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.constraints import Constraints
 from rayident.fitting.linear import Basis, Coefficients, Matrix
@@ -24,6 +24,7 @@ from rayident.fitting.provenance import Provenance
 from rayident.model.record import ModelRecord
 from rayident.model.scoring import errors_on
 from rayident.problems.formulas.least_squares import LeastSquares
+from rayident.problems.formulas.table import SearchTable
 from rayident.settings import Settings
 from rayident.settings.evolution import EvolutionSettings
 from rayident.settings.formulas import BreedingSettings
@@ -112,11 +113,18 @@ class Task(ABC):
             outputs = draft.apply(values)
             if len(self.dataset.judged):
                 final = self._final_coefficients(Basis(values, self.known.weights), outputs[:, len(trained) :])
-        return self._judged(to_trees(draft, terms), to_trees(final, terms), outputs)
+        return self.judged(to_trees(draft, terms), to_trees(final, terms), outputs)
 
     def finish_typed(self, tree: Tree, most_steps: int, problem: LeastSquares | None = None) -> Candidate | None:
         """From a whole formula, of which only the free constants are fitted. None if that makes no model."""
         return None
+
+    def judged_anew(self, candidate: Candidate | None) -> Candidate | None:
+        """One that another task of the same run has finished."""
+        return candidate
+
+    def directions(self, problem: LeastSquares) -> list[tuple[int, int]]:
+        return self.constraints.directions(variables(*problem.inputs))
 
     def polished(self, candidate: Candidate) -> Candidate:
         """As plain as its error allows."""
@@ -126,10 +134,14 @@ class Task(ABC):
         """A quick fit to a few rows, to show while the search runs."""
         return None
 
-    def linear(self, variables: Sequence[Tree], correlations: Matrix) -> Candidate | None:
+    def is_exact(self, model: ModelRecord) -> bool:
+        """Of a model whose error is as low as the search can see."""
+        return True
+
+    def linear(self, table: SearchTable) -> Candidate | None:
         """The baseline: a weighted sum of the inputs, or of those that correlate best if there are too many."""
         count = min(MOST_LINEAR_INPUTS, len(self.dataset.searched) // 2)
-        return self.finish(variables[index] for index in np.sort(np.argsort(-correlations)[:count]))
+        return self.finish(table.variables[index] for index in np.sort(np.argsort(-table.correlations())[:count]))
 
     def last_value(self) -> ModelRecord | None:
         """The other baseline, with lags of the target: the forecast that nothing changes."""
@@ -166,7 +178,7 @@ class Task(ABC):
         """On all known rows. `unseen` are the draft's outputs on the validation rows, which come last."""
         return self.coefficients(basis, self.known.target)
 
-    def _judged(self, draft: list[Tree], trees: list[Tree], outputs: Matrix) -> Candidate | None:
+    def judged(self, draft: list[Tree], trees: list[Tree], outputs: Matrix) -> Candidate | None:
         """`outputs` are the draft's on the known rows."""
         trained, judged = self.dataset.searched, self.dataset.judged
         with np.errstate(over="ignore", invalid="ignore"):

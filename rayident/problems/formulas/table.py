@@ -43,9 +43,9 @@ def build_search_table(problem: LeastSquares) -> SearchTable:
         sample[each] if isinstance(each, Variable) else evaluate([each], sample, rows)[0] for each in problem.inputs
     )
     values, conditioned = _with_inputs(problem.inputs, columns, table_shape(rows, len(problem.inputs), outputs))
-    roots = np.maximum(roots_of(problem.weights, rows), _LEAST_ROOT)
+    roots = roots_of(problem.weights, rows)
     targets = standardised(problem.targets, problem.weights) * roots
-    return SearchTable(seal(values, targets, roots), conditioned, rows, outputs)
+    return SearchTable(seal(values, targets, np.maximum(roots, _LEAST_ROOT)), conditioned, rows, outputs)
 
 
 def _filtered_table(problem: LeastSquares, through: Filter) -> SearchTable:

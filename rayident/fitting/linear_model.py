@@ -1,0 +1,63 @@
+"""The regularised linear model on all candidates, as a contender in the choice."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rayident.data.preparation.folds import cut_folds
+from rayident.expression.evaluation import evaluate
+from rayident.expression.tree import Tree, Variable
+from rayident.fitting.candidates import Candidate
+from rayident.fitting.cross_validation import Comparison, compare
+from rayident.fitting.linear import Matrix
+from rayident.fitting.ridge import Ridge, cross_validate, fit_ridge
+from rayident.fitting.tasks.regression import RegressionTask
+
+_FOLDS_WITHOUT_A_VOTE = 8
+_MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000  # for choosing the penalty; more would hold up a short run
+_MOST_INPUTS_FOR_FORMULAS = 30  # among more, a search loses more time than it gains
+
+
+class LinearModel:
+    def __init__(self, task: RegressionTask, candidates: Sequence[Variable], pilot: Tree | None) -> None:
+        """A loss whose weights depend on the model takes them from the `pilot`."""
+        dataset, settings = task.dataset, task.settings
+        self._task, self._pilot = task, pilot
+        sample, count = dataset.searched, settings.folds or _FOLDS_WITHOUT_A_VOTE
+        if not dataset.has_folds:
+            sample, count = (
+                sample.thinned(max(_MOST_CELLS // len(candidates), _ROWS_FOR_ANY_WIDTH)),
+                _FOLDS_WITHOUT_A_VOTE,
+            )
+        self._folds = cut_folds(sample, dataset.originals, count, settings.seed)
+        self._ridge = self._cross_validate(candidates)
+        final, self._effects = fit_ridge(self._ridge, task.known, task.weights_near(pilot, task.known))
+        self.candidate = self._candidate(final)
+
+    def against(self, unseen: Matrix) -> Comparison:
+        """How far ahead other outputs for the folds' rows are."""
+        sample = self._folds.sample
+        return compare(unseen, self._ridge.unseen, sample.target, self._task.weights_near(self._pilot, sample))
+
+    def widened(self, inputs: Sequence[Variable]) -> list[Variable]:
+        """A selection finds a smallest set. Where many weak inputs clearly help beyond it, the strongest are added."""
+        lead = self.against(self._cross_validate(inputs).unseen if inputs else self._folds.unseen_means())
+        if lead.gain > -lead.doubt:
+            return [*inputs]
+        strongest = [self._ridge.inputs[place] for place in np.argsort(-self._effects, kind="stable")]
+        return [*dict.fromkeys([*inputs, *strongest])][: max(_MOST_INPUTS_FOR_FORMULAS, len(inputs))]
+
+    def _cross_validate(self, inputs: Sequence[Variable]) -> Ridge:
+        return cross_validate(self._folds, inputs, self._task.weights_near(self._pilot, self._folds.sample))
+
+    def _candidate(self, final: Tree) -> Candidate | None:
+        task, searched = self._task, self._task.dataset.searched
+        trees = draft = [final]
+        if len(task.dataset.judged):
+            draft = [fit_ridge(self._ridge, searched, task.weights_near(self._pilot, searched))[0]]
+        candidate = task.judged(draft, trees, evaluate(draft, task.known, len(task.known)))
+        if not candidate or len(task.dataset.judged):
+            return candidate
+        sample = self._folds.sample
+        return replace(candidate, error=task.error(self._ridge.unseen[None], sample.target, sample.weights))
