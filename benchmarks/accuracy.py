@@ -1,7 +1,11 @@
-"""Errors on the public regression sets, beside Operon's after 10 s. Each run has one core."""
+"""Test errors on public tables, beside Operon's after 10 s and three plain rivals'. Each run has one core.
+
+Every second table of suites/tables, from the first on, is only for checking. The defaults were tuned on the others.
+"""
 
 import argparse
 import itertools
+import logging
 import time
 
 import numpy as np
@@ -14,63 +18,97 @@ from benchmarks.common import (
     print_header,
     print_row,
     regression_sets,
+    suite_tables,
     unexplained,
 )
 from benchmarks.operon import SETUPS, run_operon
+from benchmarks.rivals import RIVALS, run_rival
 
 OPERON_SECONDS = 10
+# The bare search only lowers the training error, as Operon does.
+BARE = {"validation": 0, "parsimony": 0.0001, "select": "off", "laws": False, "loss": "squared"}
+OURS = {"bare, 1 s": BARE | {"time_limit": 1}} | {f"{seconds} s": {"time_limit": seconds} for seconds in (1, 10, 60)}
 
 
-def run_rayident(target, train, test, seconds, seed):
+def run_rayident(settings, target, train, test, seed):
+    logging.disable(logging.WARNING)
     started = time.perf_counter()
-    result = rayident.fit(train, target, time_limit=seconds, seed=seed, workers=1)
-    spent = time.perf_counter() - started
-    errors = (unexplained(result.model.predict(rows), rows[target].to_numpy()) for rows in (train, test))
-    return Outcome(*errors, result.model.size, result.search.seconds, spent)
+    result = rayident.fit(train, target, seed=seed, workers=1, **settings)
+    spent, model = time.perf_counter() - started, result.model
+    errors = (unexplained(model.predict(rows), rows[target].to_numpy()) for rows in (train, test))
+    estimate = model.validation.rmse**2 / test[target].to_numpy().var() if model.validation else np.nan
+    return Outcome(*errors, model.size, result.search.seconds, spent, estimate)
 
 
 def run(tool, problem, seed):
-    """`tool` is one of Operon's set-ups, or our time limit."""
-    return run_operon(tool, *problem, OPERON_SECONDS, seed) if tool in SETUPS else run_rayident(*problem, tool, seed)
+    if tool in SETUPS:
+        return run_operon(tool, *problem, OPERON_SECONDS, seed)
+    return run_rival(tool, *problem, seed) if tool in RIVALS else run_rayident(OURS[tool], *problem, seed)
 
 
-def describe(outcome):
-    return f"{outcome.train:.3g} / {outcome.test:.3g} / {outcome.size:.0f}"
+def medians(problems, seeds):
+    """Yields each table's name, and each tool's median outcome. Operon's errors are the better of its set-ups'."""
+    cases = [(tool, own, seed + 1) for own in problems.values() for tool in seeds for seed in range(seeds[tool])]
+    outcomes = on_single_cores(run, cases, load_formula_kernels)
+    for name in problems:
+        own = {tool: Outcome(*np.median([*itertools.islice(outcomes, count)], axis=0)) for tool, count in seeds.items()}
+        setups = [own.pop(setup) for setup in SETUPS]
+        yield name, own | {"Operon": min(setups)._replace(test=min(each.test for each in setups))}
+
+
+def summarise(title, tables, shuffled, tools):
+    def ratios(tool, *rivals):
+        return np.array([own[tool].test / min(own[rival].test for rival in rivals) for own in tables.values()])
+
+    def mean_of(values):
+        return f"{np.exp(np.log(values).mean()):.2f}"
+
+    def median_of(tool, figure, names=tables):
+        return np.median([figure(tables[name][tool]) for name in names])
+
+    rows = {
+        "test error over Operon's, geometric mean": lambda tool: mean_of(ratios(tool, "Operon")),
+        "tables with a lower one": lambda tool: (ratios(tool, "Operon") < 1).sum(),
+        "over the best of the three rivals": lambda tool: mean_of(ratios(tool, *RIVALS)),
+        "over ridge, at most": lambda tool: f"{ratios(tool, 'ridge').max():.2f}",
+        "over that of 10 s: mean, at most": lambda tool: f"{mean_of(own := ratios(tool, '10 s'))}, {own.max():.2f}",
+        "median size": lambda tool: f"{median_of(tool, lambda own: own.size):.0f}",
+        "estimate over test error, median of the shuffled": lambda tool: (
+            f"{median_of(tool, lambda own: own.estimate / own.test, shuffled & tables.keys()):.2f}"
+        ),
+        "tables with a training error as low as Operon's": lambda tool: sum(
+            own[tool].train <= own["Operon"].train for own in tables.values()
+        ),
+        "seconds from the table to the model": lambda tool: f"{median_of(tool, lambda own: own.seconds):.2f}",
+    }
+    print()
+    print_header(f"{title}, {len(tables)} tables", *tools)
+    for name, figure in rows.items():
+        print_row(name, *map(figure, tools))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, nargs="+", default=[1, 2, 10, 60])
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--long-seeds", type=int, default=5, help="for runs that are longer than Operon's")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--long-seeds", type=int, default=3, help="for 60 s; 0 leaves that out")
+    parser.add_argument("--tuning", action="store_true", help="only the tables to tune on")
     options = parser.parse_args()
-    problems = {name: problem for name, *problem in regression_sets()}
-    seeds = {seconds: options.long_seeds if seconds > OPERON_SECONDS else options.seeds for seconds in options.seconds}
-    seeds |= dict.fromkeys(SETUPS, options.seeds)
-    cases = [(tool, own, seed + 1) for own in problems.values() for tool in seeds for seed in range(seeds[tool])]
-    outcomes = on_single_cores(run, cases, load_formula_kernels)
+    suite = {name: problem for name, *problem in suite_tables()}
+    parts = {"checking": [*suite][::2], "tuning": [*suite][1::2]}
+    problems = suite | {name: problem for name, *problem in regression_sets()}
+    parts["tuning"] += [name for name in problems if name not in suite]
+    parts = {"tuning": parts["tuning"]} if options.tuning else parts | {"all": [*problems]}
+    seeds = dict.fromkeys([*OURS, *SETUPS, *RIVALS], options.seeds) | {"60 s": options.long_seeds}
+    seeds = {tool: count for tool, count in seeds.items() if count}
+    ours, tables = [tool for tool in OURS if tool in seeds], {}
 
-    print_header("training / test / size", "Operon, 10 s", *(f"{seconds:g} s" for seconds in options.seconds))
-    ours, theirs, blow_ups = [], [], 0
-    for name in problems:
-        runs = [np.array(list(itertools.islice(outcomes, count))) for count in seeds.values()]
-        medians = [Outcome(*np.median(own, axis=0)) for own in runs]
-        ours.append(medians[: -len(SETUPS)])
-        theirs.append(min(medians[-len(SETUPS) :])._replace(test=min(own.test for own in medians[-len(SETUPS) :])))
-        blow_ups += np.array([(own[:, 1] > 1).sum() for own in runs[: -len(SETUPS)]]) * (theirs[-1].test < 1)
-        print_row(name, *map(describe, (theirs[-1], *ours[-1])))
-    ours, theirs = np.moveaxis(ours, 2, 0), np.transpose(theirs)[:, :, None]
-    print_row("sets with a training error as low", "", *(ours[0] <= theirs[0]).sum(axis=0))
-    print_row("sets with a test error as low", "", *(ours[1] <= theirs[1]).sum(axis=0))
-    print_row(
-        "test error over Operon's, geometric mean", "", *np.exp(np.log(ours[1] / theirs[1]).mean(axis=0)).round(2)
-    )
-    print_row("median size", np.median(theirs[2]), *np.median(ours[2], axis=0))
-    print_row("runs with a test R² below 0", "", *blow_ups)
-    print_row("seconds of search", OPERON_SECONDS, *np.median(ours[3], axis=0).round(2))
-    print_row(
-        "seconds from the table to the model", np.median(theirs[4]).round(2), *np.median(ours[4], axis=0).round(2)
-    )
+    print_header("test error / size", *RIVALS, "Operon", *ours)
+    for name, own in medians({name: problems[name] for part in parts.values() for name in part}, seeds):
+        tables[name] = own
+        formulas = (f"{own[tool].test:.3g} / {own[tool].size:.0f}" for tool in ("Operon", *ours))
+        print_row(name, *(f"{own[rival].test:.3g}" for rival in RIVALS), *formulas)
+    for title, names in parts.items():
+        summarise(title, {name: tables[name] for name in names}, suite.keys(), ours)
 
 
 if __name__ == "__main__":

@@ -25,11 +25,16 @@ class Outcome(NamedTuple):
     size: int
     search_seconds: float
     seconds: float  # from the table in memory to the model
+    estimate: float = np.nan  # of the test error, as printed
 
 
 def unexplained(predicted, measured):
     share = np.mean((predicted - measured) ** 2) / np.var(measured)
     return float(share) if np.isfinite(share) else np.inf
+
+
+def inputs_of(table, target):
+    return np.column_stack([table[name].to_numpy() for name in table.column_names if name != target]).astype(float)
 
 
 def data_path(name):
@@ -45,6 +50,16 @@ def regression_sets():
             table = pyarrow.csv.read_csv(data_path(entry["file"]))
             start, stop = map(int, entry["train_rows"].split(":"))
             yield Path(entry["file"]).name.split(".")[0], entry["target"], table[start:stop], table[stop:]
+
+
+def suite_tables():
+    """Likewise for suites/tables, whose rows are shuffled."""
+    with data_path("suites/tables/index.csv").open() as index:
+        for entry in csv.DictReader(index):
+            table = pyarrow.csv.read_csv(data_path("suites/tables") / entry["file"])
+            table, stop = table.select([*entry["inputs"].split(), entry["targets"]]), entry["split"].split(":")[1]
+            stop = int(stop.rstrip("*"))
+            yield entry["file"].split(".")[0], entry["targets"], table[:stop], table[stop:]
 
 
 def pin_to_one_core():

@@ -6,7 +6,7 @@ import numpy as np
 from pyoperon.sklearn import SymbolicRegressor
 
 import rayident
-from benchmarks.common import Outcome, unexplained
+from benchmarks.common import Outcome, inputs_of, unexplained
 
 SETUPS = {
     "wide": {"allowed_symbols": "add,sub,mul,aq,exp,logabs,sqrtabs,tanh,constant,variable", "optimizer_iterations": 1},
@@ -16,11 +16,8 @@ _FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "tanh",
 
 
 def run_operon(setup, target, train, test, seconds, seed):
-    def matrix(table):
-        return np.column_stack([table[name].to_numpy() for name in table.column_names if name != target]).astype(float)
-
     started = time.perf_counter()
-    x, y = matrix(train), train[target].to_numpy()
+    x, y = inputs_of(train, target), train[target].to_numpy()
     means, spreads = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
     regressor = SymbolicRegressor(
         **SETUPS[setup],
@@ -37,7 +34,7 @@ def run_operon(setup, target, train, test, seconds, seed):
     formula = regressor.get_model_string(regressor.model_, 17, names).replace("^", "**")
 
     def error_on(table):
-        columns = dict(zip(names, ((matrix(table) - means) / spreads).T, strict=True))
+        columns = dict(zip(names, ((inputs_of(table, target) - means) / spreads).T, strict=True))
         with np.errstate(all="ignore"):
             return unexplained(eval(formula, _FUNCTIONS | columns) * y.std() + y.mean(), table[target].to_numpy())
 

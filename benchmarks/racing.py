@@ -37,7 +37,7 @@ class Audited(FormulaProblem):
 def main():
     print_header("set", "rows searched", "share of the rows read", "share of the winners dropped")
     for name, target, train, _ in regression_sets():
-        _, dataset, settings, _ = Plan.of("fit", train, Settings(target=target, seed=1, tuning=False))
+        _, dataset, settings, _ = Plan.of("fit", train, Settings(target=target, seed=1, tuning=False, folds=0))
         rows = dataset.searched
         table = build_search_table(LeastSquares(dataset.candidates.variables, rows, rows.targets))
         problem, window = (

@@ -48,12 +48,12 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         if extra and command.__name__ in extra["commands"]:
             flags = [f"--{name.replace('_', '-')}", *(["-t"] if name == "target" else [])]
             option = typer.Option(
-                *flags, metavar=extra["metavar"], help=field.description, rich_help_panel=extra["group"]
+                *flags, metavar=extra["metavar"] or None, help=field.description, rich_help_panel=extra["group"]
             )
             if field.default != () and (extra["group"] in _GROUPS_GIVEN_ONCE or name in _LISTS_IN_ONE_VALUE):
                 given_once.append(name)
             kind: Any = list[str] | None if field.default == () or name in given_once else str | None
-            annotations[name] = Annotated[kind, option]
+            annotations[name] = Annotated[bool | None if field.annotation is bool else kind, option]
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotations[name])
             )

@@ -111,12 +111,27 @@ def _print_formulas(result: Result, chosen: Model) -> None:
         "last value": result.last_value,
         "commonest class": result.front[0] if chosen.labels else None,
     }
-    _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model})
-    if not result.rows.validation:
+    if result.linear:
+        _print_linear(result.linear, chosen)
+    note = "estimated for new rows" if result.search.folds else "used to choose the model"
+    _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model}, note)
+    if result.search.folds:
+        print(
+            f"The validation errors are estimated from {result.search.folds} folds, which together left out every row."
+        )
+    elif not result.rows.validation:
         print("No rows were kept for validation, so the model was chosen by its training error and its size.")
     if not result.rows.test:
         print("There was no independent test. Give --test to see how the model does on rows that it has never met.")
     print()
+
+
+def _print_linear(linear: Model, chosen: Model) -> None:
+    if linear.formula == chosen.formula:
+        print("This is the linear model.", end="\n\n")
+    elif isinstance(linear.formula, str):
+        print(f"The linear model, size {linear.size}. --pick linear takes it.")
+        print(printable(f"  {linear.target} = {linear.formula}"), end="\n\n")
 
 
 def _print_doubts(model: Model, rivals: list[Model]) -> None:
@@ -149,10 +164,10 @@ def _print_front(front: list[Model], chosen: Model, measure: str | None) -> None
     print()
 
 
-def _print_errors_beside(model: Model, rivals: Mapping[str, Model]) -> None:
+def _print_errors_beside(model: Model, rivals: Mapping[str, Model], note: str) -> None:
     parts, errors = _parts_of(model), {}
     for part, own in parts.items():
-        errors[part + " (used to choose the model)" * (part == "validation")] = own
+        errors[part + f" ({note})" * (part == "validation")] = own
         errors |= {f"  {name}, {part}": own for name, rival in rivals.items() if (own := getattr(rival, part))}
     print_errors(errors)
     part, last = parts.popitem()

@@ -20,9 +20,13 @@ def page() -> str:
         meaning = str(field.description)
         if "Default" not in meaning and field.default not in (None, (), {}):
             meaning += f" Default: `{field.default}`."
-        usage = [f"`--{name.replace('_', '-')} {option['metavar']}`", ", ".join(option["commands"])] if option else []
+        usage = [_usage(name, option["metavar"]), ", ".join(option["commands"])] if option else []
         rows[option.get("group", _WITHOUT_AN_OPTION)].append(_row([f"`{name}`", *usage, meaning]))
     return _INTRODUCTION + "".join(_table(group, own) for group, own in rows.items())
+
+
+def _usage(name: str, metavar: str) -> str:
+    return "`" + f"--{name.replace('_', '-')} {metavar}".strip() + "`"
 
 
 def _table(group: str, rows: list[str]) -> str:

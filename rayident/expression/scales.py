@@ -38,6 +38,18 @@ def with_scales(tree: Tree) -> Tree:
     return tree
 
 
+def with_divisors(tree: Tree) -> Tree:
+    """a/r**2 for a*r**-2, where the exponent is not `Free`."""
+    if not isinstance(tree, Call):
+        return tree
+    tree = Call(tree.operator, tuple(map(with_divisors, tree.arguments)))
+    match tree.operator.name, *tree.arguments:
+        case "mul", left, Call(operator, (base, float(power))) if operator.name == "pow":
+            if power < 0 and not isinstance(power, Free):
+                return call("div", left, simplify(call("pow", base, -power)))
+    return tree
+
+
 def _drawn_out(tree: Tree) -> Tree:
     """With the constants of its powers and exponentials as factors before them."""
     if not isinstance(tree, Call):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from rayident.expression.simplifying import distinct_terms, summands
-from rayident.expression.tree import Variable
+from rayident.expression.tree import Variable, history_of, variables
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.tasks.task import Task
 from rayident.model.record import ModelRecord
@@ -14,7 +14,9 @@ from rayident.model.record import ModelRecord
 _ROUNDING = 1e-7  # of the constant model's error; below it, the smaller model wins
 _TELLING_EVIDENCE = 6.0  # in the units of chi squared: odds of 20 to 1
 _MOST_RIVALS = 3
+_LEAP_TO_A_LAW = 20  # by which its error is below that of all smaller formulas; approximations gain step by step
 _CLEAR_LEAD = 0.25  # standard errors; more would give up real gains, and less take chances for small ones
+_CLEAR_LEAD_WITH_LAGS = 2.0  # the rows of a record tell less than independent ones, and a plant drifts after them
 _SIZE_OF_A_LONG_SUM = 40  # however many inputs it has, it reads no worse than a formula of this size
 
 
@@ -33,22 +35,42 @@ class Contender(NamedTuple):
 
 def choose(task: Task, candidates: Iterable[Candidate | None], polishes: bool, linear: Contender | None) -> Choice:
     """The model with the least description length. A constant always competes."""
-    finished = ((candidate, task.model(candidate)) for candidate in front_of(task, candidates))
-    defined = [(candidate, model) for candidate, model in finished if _is_defined(model)]
-    (best, plain), *others = sorted(defined, key=lambda entry: _description_length(task, entry[0]))
+    finished = {id(candidate): (candidate, task.model(candidate)) for candidate in front_of(task, candidates)}
+    front = [candidate for candidate, model in finished.values() if _is_defined(model)]
+    best, *others = sorted(_up_to_a_law(task, front), key=lambda candidate: _description_length(task, candidate))
     if linear and _beats(task, linear, best):
-        model, rivals = task.model(linear.candidate, is_chosen=True), []
+        best, model, rivals = linear.candidate, task.model(linear.candidate, is_chosen=True), []
     else:
-        model = task.model(task.polished(best), is_chosen=True) if polishes else plain
-        model = model if _is_defined(model) else plain
-        defined = [entry for entry in defined if entry[0] is not best]
+        model = task.model(task.polished(best), is_chosen=True) if polishes else finished[id(best)][1]
+        model = model if _is_defined(model) else finished[id(best)][1]
         doubt = _TELLING_EVIDENCE / (2 * len(task.dataset.searched)) if task.is_small else 0
         bar = _description_length(task, best) + doubt
-        rivals = [other for candidate, other in others[:_MOST_RIVALS] if _description_length(task, candidate) < bar]
-    # Polishing and floors change sizes, so the order is made anew.
-    by_size = {other.size: other for _, other in defined if other.size < model.size or other.size > plain.size}
-    by_size[model.size] = model
-    return Choice(model, [by_size[size] for size in sorted(by_size)], rivals)
+        rivals = [finished[id(each)][1] for each in others[:_MOST_RIVALS] if _description_length(task, each) < bar]
+    table = [(each.training_error, finished[id(each)][1]) for each in front if each is not best]
+    return Choice(model, _by_size(table, model, best.training_error), rivals)
+
+
+def _by_size(others: list[tuple[float, ModelRecord]], chosen: ModelRecord, its_error: float) -> list[ModelRecord]:
+    """The chosen one, and those that fit better than all smaller ones. Costs, polishing and floors change the order."""
+    entries = [(its_error, chosen), *(entry for entry in others if entry[1].size != chosen.size)]
+    front, least = [], math.inf
+    for error, model in sorted(entries, key=lambda entry: (entry[1].size, entry[0])):
+        if model is chosen or error < least:
+            front.append(model)
+            least = min(least, error)
+    return front
+
+
+def _up_to_a_law(task: Task, front: list[Candidate]) -> list[Candidate]:
+    """A law stands out from all smaller formulas. If what it leaves is smooth, larger ones only fit a fault of the
+    measurement, such as that of a numerical derivative.
+    """
+    for place in reversed(range(1, len(front))):
+        candidate, smaller = front[place], min(each.training_error for each in front[:place])
+        stands_out = candidate.training_error < smaller / _LEAP_TO_A_LAW
+        if stands_out and task.is_a_law(candidate):
+            return front[: place + 1] if task.leaves_no_noise(candidate) else front
+    return front
 
 
 def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
@@ -58,7 +80,8 @@ def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     if cost > task.settings.linear_size or not task.constraints.keeps_directions(candidate.trees[0]):
         return False
     length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
-    lead, margin = _description_length(task, formula) - length, _CLEAR_LEAD * linear.doubt
+    lead = _description_length(task, formula) - length
+    margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if history_of(variables(*candidate.trees)) else _CLEAR_LEAD)
     is_a_weighted_sum = all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree)))
     return lead > (margin if is_a_weighted_sum else -margin)
 

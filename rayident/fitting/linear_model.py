@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from rayident.data.preparation.folds import cut_folds
 from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Tree, Variable
@@ -16,7 +14,6 @@ from rayident.fitting.tasks.regression import RegressionTask
 
 _FOLDS_WITHOUT_A_VOTE = 8
 _MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000  # for choosing the penalty; more would hold up a short run
-_MOST_INPUTS_FOR_FORMULAS = 30  # among more, a search loses more time than it gains
 
 
 class LinearModel:
@@ -32,7 +29,7 @@ class LinearModel:
             )
         self._folds = cut_folds(sample, dataset.originals, count, settings.seed)
         self._ridge = self._cross_validate(candidates)
-        final, self._effects = fit_ridge(self._ridge, task.known, task.weights_near(pilot, task.known))
+        final = fit_ridge(self._ridge, task.known, task.weights_near(pilot, task.known))
         self.candidate = self._candidate(final)
 
     def against(self, unseen: Matrix) -> Comparison:
@@ -41,12 +38,14 @@ class LinearModel:
         return compare(unseen, self._ridge.unseen, sample.target, self._task.weights_near(self._pilot, sample))
 
     def widened(self, inputs: Sequence[Variable]) -> list[Variable]:
-        """A selection finds a smallest set. Where many weak inputs clearly help beyond it, the strongest are added."""
+        """A selection finds a smallest set. Where many weak inputs clearly help beyond it, all are added.
+
+        Adding only the strongest would let the folds' formulas profit from a look at the rows that they leave out.
+        """
         lead = self.against(self._cross_validate(inputs).unseen if inputs else self._folds.unseen_means())
         if lead.gain > -lead.doubt:
             return [*inputs]
-        strongest = [self._ridge.inputs[place] for place in np.argsort(-self._effects, kind="stable")]
-        return [*dict.fromkeys([*inputs, *strongest])][: max(_MOST_INPUTS_FOR_FORMULAS, len(inputs))]
+        return [*dict.fromkeys([*inputs, *self._ridge.inputs])]
 
     def _cross_validate(self, inputs: Sequence[Variable]) -> Ridge:
         return cross_validate(self._folds, inputs, self._task.weights_near(self._pilot, self._folds.sample))
@@ -55,7 +54,7 @@ class LinearModel:
         task, searched = self._task, self._task.dataset.searched
         trees = draft = [final]
         if len(task.dataset.judged):
-            draft = [fit_ridge(self._ridge, searched, task.weights_near(self._pilot, searched))[0]]
+            draft = [fit_ridge(self._ridge, searched, task.weights_near(self._pilot, searched))]
         candidate = task.judged(draft, trees, evaluate(draft, task.known, len(task.known)))
         if not candidate or len(task.dataset.judged):
             return candidate

@@ -13,7 +13,8 @@ from rayident.expression.tree import Call, Free, Tree, Variable, call, freed
 from rayident.fitting.linear import Basis, Matrix
 
 _MOST_FACTORS = 6  # more would hardly be a law
-_LEAST_GAIN = 0.9  # the factor on the error that one more must reach
+_ROWS_FOR_A_FACTOR = 3
+_EXACT = 1e-9
 
 
 def log_linear_formulas(inputs: Sequence[Variable], sample: Sample) -> list[Tree]:
@@ -25,15 +26,15 @@ def log_linear_formulas(inputs: Sequence[Variable], sample: Sample) -> list[Tree
     def error_of(places: list[int]) -> float:
         return float(spread(Basis(values[places]).least_squares(target[None])[1][0]))
 
-    formulas, least = [], float(spread(target))
+    formulas = []
     chosen: list[int] = []
-    while usable and len(chosen) < _MOST_FACTORS:
+    while usable and len(chosen) < min(_MOST_FACTORS, len(sample) // _ROWS_FOR_A_FACTOR):
         error, best = min((error_of([*chosen, place]), place) for place in usable)
-        if not error < _LEAST_GAIN * least:
-            break
-        chosen, least = [*chosen, best], error
+        chosen.append(best)
         usable.remove(best)
         formulas.append(_formula([forms[place] for place in chosen], values[chosen], sample.target))
+        if error < _EXACT:
+            break
     return formulas
 
 

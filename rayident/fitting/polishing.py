@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from rayident.expression.scales import with_fewer_constants, with_scales
+from rayident.expression.scales import with_divisors, with_fewer_constants, with_scales
 from rayident.expression.simplifying import expanded, signed_sum, signed_terms, simplify, without_a_branch
 from rayident.expression.tree import Call, Free, Tree, call, freed, size, with_leaves
 from rayident.fitting.constants import Estimate, Fitter, free_places, free_values, with_values
@@ -97,7 +97,7 @@ def _plain(estimate: Estimate, fitter: Fitter) -> Estimate:
         else:
             failures.add((place, value))
     estimate = shortened(estimate, fitter)
-    return estimate._replace(tree=_spelled_out(estimate.tree, plain))
+    return estimate._replace(tree=_spelled_out(with_divisors(estimate.tree), plain))
 
 
 def _snaps(estimate: Estimate) -> Iterator[tuple[float, int, float, int]]:

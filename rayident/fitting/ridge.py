@@ -70,8 +70,7 @@ def cross_validate(folds: Folds, candidates: Sequence[Variable], weights: RowWei
     return Ridge(float(_PENALTIES[best]), unseen[best] * unit, float(np.sqrt(errors[best]) * unit), inputs)
 
 
-def fit_ridge(ridge: Ridge, sample: Sample, weights: RowWeights) -> tuple[Tree, Matrix]:
-    """The formula, and how much each input moves it."""
+def fit_ridge(ridge: Ridge, sample: Sample, weights: RowWeights) -> Tree:
     path = _Path(np.array([sample[name] for name in ridge.inputs]), sample.target, weights)
     (effects,) = path.slopes(np.array([ridge.penalty]))
     tolerance = _TOLERANCE * ridge.error
@@ -82,7 +81,7 @@ def fit_ridge(ridge: Ridge, sample: Sample, weights: RowWeights) -> tuple[Tree, 
     for first in range(_TERMS_IN_A_BRACKET, len(terms), _TERMS_IN_A_BRACKET):
         bracket = slice(first, first + _TERMS_IN_A_BRACKET)
         formula = call("add", formula, weighted_sum(0.0, slopes[bracket], terms[bracket]))
-    return formula, np.abs(effects)
+    return formula
 
 
 def _best_correlated(

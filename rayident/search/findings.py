@@ -23,6 +23,8 @@ class Selection(Inputs):
     alternatives: list[Inputs]
     pair_coverage: float | None  # the share of all pairs that was screened; None if no pairs were to be
     test_error: float | None  # the same measure within the test rows
+    chosen_in_folds: dict[str, float] = {}  # the share of them in which an input, or a stand-in, was chosen again
+    smallest: list[str] | None = None  # with all_relevant, the subset that the errors are of
 
 
 class Findings(NamedTuple):

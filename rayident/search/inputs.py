@@ -2,9 +2,10 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from rayident.problems.inputs.cross_validation import CrossValidation
 from rayident.problems.inputs.findings import Examination, examine
 from rayident.problems.inputs.host import InputHost, Scored, best_of_each_size, build_host, rows_for_islands
 from rayident.problems.inputs.problem import NO_GUIDE, InputProblem, to_subset
+from rayident.problems.inputs.stability import FOLDS
 from rayident.problems.inputs.stepwise import Stepwise, Trail
 from rayident.problems.inputs.subsets import Limits
 from rayident.problems.inputs.table import SelectionTable, build_selection_table
@@ -38,6 +40,7 @@ _EVALUATIONS_FOR_A_TILE = 64  # of screened pairs, which takes about as long as 
 # Larger chunks spend less on calls, and leave longer gaps between barriers.
 _CANDIDATES_IN_A_CHUNK, _SUBSETS_IN_A_CHUNK, _MOST_CHUNKS, _CHUNKS_FOR_A_WORKER = 256, 32, 2048, 8
 _RIVALS_TO_TRY = 3  # of the islands' best, as moves from the screened subset
+_FEWEST_ROWS_FOR_FOLDS = 25
 _FEWEST_TEST_ROWS = 20  # on fewer, cross-validation within them says nothing
 
 
@@ -86,7 +89,10 @@ class InputSearch:
             if self._screens and settings.criterion != "paper":
                 yield from self._step(shares.CONFIRMING)
             yield Barrier(ends_a_part=True)
-            self._selected = self._examine(self._best_rivals(), self._steps.lookalikes())
+            selected = self._examine(self._best_rivals(), self._steps.lookalikes())
+            if self._share == 1 and settings.criterion == "cv":
+                selected = selected._replace(selection=self._in_full(selected.selection))
+            self._selected = selected
 
     def findings(self, is_last: bool) -> Selected:
         if self._selected:
@@ -176,6 +182,33 @@ class InputSearch:
             useful.update(*found.stand_ins.values(), *found.alternatives, *found.by_size)
         return Selected(self.state.stopped_by or "pressure", self._selection(found), sorted(useful))
 
+    def _in_full(self, selection: Selection) -> Selection:
+        """With what a selection says only when it is the whole run."""
+        changes: dict[str, Any] = {"chosen_in_folds": self._shares_of_the_folds(selection)}
+        if self.settings.all_relevant:
+            relevant = self._steps.all_relevant()
+            changes |= {
+                "smallest": selection.inputs,
+                "inputs": self._names(relevant),
+                "columns": self._columns(relevant),
+            }
+        return selection.model_copy(update=changes)
+
+    def _shares_of_the_folds(self, selection: Selection) -> dict[str, float]:
+        if not selection.inputs or self.table.rows < _FEWEST_ROWS_FOR_FOLDS:
+            return {}
+        chosen = self.state.trail.subset
+        place_of = {str(variable): index for index, variable in enumerate(self.variables)}
+        swaps = [(place_of[old], place_of[new]) for old, others in selection.stand_ins.items() for new in others]
+        subsets = ordered_map(
+            self._workers, InputHost.chosen_on_a_fold, [(fold, chosen, swaps) for fold in range(FOLDS)]
+        )
+        counts = dict.fromkeys(chosen, 0) | Counter(index for subset in subsets for index in subset)
+        return {str(self.variables[index]): count / FOLDS for index, count in counts.items()}
+
+    def _columns(self, subset: Sequence[int]) -> list[str]:
+        return [*dict.fromkeys(column_of(self.variables[index]) for index in subset)]
+
     def _barrier(self, doing: str) -> Barrier:
         return self.scheduler.barrier(doing, lambda: self._describe(self.state.trail.subset))
 
@@ -209,7 +242,7 @@ class InputSearch:
 
         return Selection(
             **dict(listed([findings.chosen])[0]),
-            columns=[*dict.fromkeys(column_of(self.variables[index]) for index in findings.chosen)],
+            columns=self._columns(findings.chosen),
             criterion=self.settings.criterion,
             candidates=len(self.variables),
             error_without={

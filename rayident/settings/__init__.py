@@ -31,6 +31,8 @@ class Settings(
     def _check_together(self) -> Self:
         if self.select == "off" and (self.require or self.max_inputs):
             raise ValueError("--require and --max-inputs steer the selection of inputs, but --select is off")
+        if self.all_relevant and (self.max_inputs or self.criterion == "paper"):
+            raise ValueError("--all-relevant cannot be limited by --max-inputs, and needs --criterion cv")
         if self.address and self.engine == "threads":
             raise ValueError("an address needs the ray engine, but the engine is threads")
         if self.success_ratio < 1 and not (self.has_budget or self.generations):

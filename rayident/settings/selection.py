@@ -29,8 +29,11 @@ class SelectionSettings(SubsetSettings):
     )
     require: Names = option("A,B", "Selection", "Candidates to keep: names, globs or @file.", default=())
     max_inputs: int | None = option("N", "Selection", "Most columns; their lags do not count.", default=None, ge=1)
+    all_relevant: bool = option(
+        "", "Selection", "Every input that carries information, not only a smallest set.", ["select"], default=False
+    )
     widen_selection: bool = Field(
-        default=True, description="In a fit, add the linear model's strongest inputs if they clearly help."
+        default=True, description="In a fit, give the formulas all inputs if the linear model shows that they help."
     )
     screening: bool = Field(default=True, description="Screen candidates and their pairs, to guide the search.")
     exhaustive_candidates: int = Field(default=8, ge=0, le=24, description="Up to so many, all subsets are tried.")

@@ -81,7 +81,8 @@ class GuardedTask(RegressionTask):
         polished = super().polished(candidate)
         judged = self._candidate(polished.trees)
         saved = self.cost_of_size * (self.cost(candidate.trees) - self.cost(polished.trees))
-        if judged and (not self._blend or judged.error < LOSS_BY_POLISHING * math.exp(saved) * candidate.error):
+        needs_no_guard = not self._blend or self.is_a_law(candidate)
+        if judged and (needs_no_guard or judged.error < LOSS_BY_POLISHING * math.exp(saved) * candidate.error):
             return replace(judged, constants=polished.constants)
         if not self._blend:
             return candidate
@@ -94,7 +95,7 @@ class GuardedTask(RegressionTask):
     def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> ModelRecord:
         """Its validation errors are those on the training rows, widened to what is expected on new ones."""
         model = super().model(replace(candidate, draft=candidate.trees), is_chosen, is_a_forecast)
-        known = self.known
+        known = self.dataset.train
         widening = max(candidate.error / candidate.training_error, 1) if candidate.training_error else 1
         with np.errstate(all="ignore"):
             residuals = evaluate(model.trees, known, len(known))[0] - known.target

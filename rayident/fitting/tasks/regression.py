@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rayident.data.preparation.dataset import Dataset
 from rayident.data.table.sample import Sample
-from rayident.data.table.statistics import RowWeights, spread
+from rayident.data.table.statistics import RowWeights, roots_of, spread
 from rayident.errors import InputError
 from rayident.expression.evaluation import evaluate
 from rayident.expression.printing import to_text
@@ -35,6 +35,7 @@ LOSS_BY_POLISHING = 1.02  # the factor on the error that it must stay below
 CLOSE_FIT = 0.025  # of the variance; a looser one would take noisy tables for laws
 LARGEST_LAW = 36  # a larger formula that fits closely is taken for a mere approximation
 _ROUNDING_IN_A_FILE, _ROUNDING_IN_DOUBLE_PRECISION = 1e-11, 1e-15  # of the variance
+_STEP_OF_SMOOTH_RESIDUALS = 0.8  # of their spread; that of noise is 1.41
 _SIZE_OF_A_FLOOR = 2
 _SIZE_WITH_ROOM_FOR_A_FLOOR = 50  # under a lower limit, the formula itself needs every node
 _ROWS_TO_POLISH_ON = 20_000  # more would take long, and settle no further digit
@@ -121,6 +122,15 @@ class RegressionTask(Task):
     def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> ModelRecord:
         return super().model(self._with_a_floor(candidate), is_chosen, is_a_forecast)
 
+    def is_a_law(self, candidate: Candidate) -> bool:
+        is_close = candidate.training_error < math.sqrt(CLOSE_FIT) * spread(self.known.target, self.known.weights)
+        return bool(is_close) and size(candidate.trees[0]) <= LARGEST_LAW and not self.dataset.feedback
+
+    def leaves_no_noise(self, candidate: Candidate) -> bool:
+        sample = self.known.at(np.sort(self.known.rows))
+        residuals = (self._outputs(candidate.trees[0], sample) - sample.target) * roots_of(sample.weights, len(sample))
+        return bool(spread(np.diff(residuals)) < _STEP_OF_SMOOTH_RESIDUALS * spread(residuals))
+
     def is_exact(self, model: ModelRecord) -> bool:
         """A short formula may leave the rounding of a file's digits. One with many constants proves nothing."""
         unexplained = 1 - (getattr(model.train, "r2", None) or 0)
@@ -144,9 +154,7 @@ class RegressionTask(Task):
         fills_the_limit = 0 <= self.settings.max_size - self.cost([tree]) < _SIZE_OF_A_FLOOR
         if not self._is_never_negative or (fills_the_limit and self.settings.max_size < _SIZE_WITH_ROOM_FOR_A_FLOOR):
             return candidate
-        is_close = candidate.training_error**2 < CLOSE_FIT * spread(self.known.target, self.known.weights) ** 2
-        is_a_law = is_close and size(tree) <= LARGEST_LAW
-        if not self.constraints.can_be_negative(tree, only_on_the_rows=is_a_law):
+        if not self.constraints.can_be_negative(tree, only_on_the_rows=self.is_a_law(candidate)):
             return candidate
         trees = [within(tree, 0.0, math.inf)]
         return replace(candidate, trees=trees, draft=trees if draft is tree else [within(draft, 0.0, math.inf)])

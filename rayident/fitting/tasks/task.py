@@ -134,6 +134,14 @@ class Task(ABC):
         """A quick fit to a few rows, to show while the search runs."""
         return None
 
+    def is_a_law(self, candidate: Candidate) -> bool:
+        """Short, and a close fit."""
+        return False
+
+    def leaves_no_noise(self, candidate: Candidate) -> bool:
+        """Whether its residuals change smoothly from row to row."""
+        return False
+
     def is_exact(self, model: ModelRecord) -> bool:
         """Of a model whose error is as low as the search can see."""
         return True

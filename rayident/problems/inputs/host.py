@@ -16,6 +16,7 @@ from rayident.problems.inputs.evidence import Evidence
 from rayident.problems.inputs.paper import PaperCriterion, PaperSettings
 from rayident.problems.inputs.problem import NO_GUIDE, Criterion, Guide, InputProblem
 from rayident.problems.inputs.screening import Pairs, Screen, Singles
+from rayident.problems.inputs.stability import choose_again, rows_of_a_fold
 from rayident.problems.inputs.subsets import Limits
 from rayident.problems.inputs.surface import Floats
 from rayident.problems.matrix import as_matrix, table_shape
@@ -67,6 +68,11 @@ class InputHost(Host):
 
     def advantage(self, new_and_old: tuple[Subset, Subset]) -> float:
         return self.evidence.advantage(*new_and_old)
+
+    def chosen_on_a_fold(self, task: tuple[int, Subset, Sequence[tuple[int, int]]]) -> Subset:
+        fold, chosen, swaps = task
+        columns = CandidateColumns(self.table, self.layout, rows_of_a_fold(self.layout.rows, fold))
+        return choose_again(Evidence(CrossValidation(columns, self._subsets.trend)), chosen, swaps, self.limits)
 
     def singles(self, task: tuple[Subset, range]) -> Singles:
         return self._screen(task[0]).singles(task[1])

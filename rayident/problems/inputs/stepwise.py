@@ -83,6 +83,11 @@ class Stepwise:
                 self.trail.subset = subset
         if self.trail.subset != before:
             self._prune()
+        # Evidence is not transitive: by way of a larger subset, pruning can lose an input that is proven on its own.
+        if set(self.trail.subset) < set(before):
+            pruned, self.trail.subset = self.trail.subset, before
+            if self._advantages([pruned])[0] > 0:
+                self.trail.subset = pruned
         return self.trail.subset != before
 
     def lookalikes(self) -> list[tuple[int, int]]:
@@ -90,6 +95,19 @@ class Stepwise:
         subset, likeness = self.trail.subset, self._singles().likeness
         ranked = (self._outsiders(column, _LEAST_LIKENESS)[:_LOOKALIKES] for column in likeness.T)
         return [(chosen, other) for chosen, others in zip(subset, ranked, strict=True) for other in others]
+
+    def all_relevant(self) -> list[int]:
+        """The chosen inputs, and every candidate that is proven on its own or in the place of one of them."""
+        chosen = self.trail.subset
+        relevant = dict.fromkeys(chosen)
+        for base in dict.fromkeys([(), *(_moved(chosen, {index}) for index in chosen)]):
+            evidence = self._screen(base).mean
+            leads = [index for index in self._outsiders(evidence, self._input_cost / 2) if index not in relevant]
+            advantages = ordered_map(
+                self.workers, InputHost.advantage, [(_moved(base, {each}), base) for each in leads]
+            )
+            relevant |= {lead: None for lead, own in zip(leads, advantages, strict=True) if own > _LEAST_ADVANTAGE}
+        return [*relevant]
 
     def guide(self) -> Guide:
         ranking = [*self.trail.subset, *self._outsiders(self.trail.promise, -np.inf)[:_GUIDED]]
@@ -114,10 +132,12 @@ class Stepwise:
 
     def _singles(self) -> Singles:
         if not self._screened or self._screened[0] != self.trail.subset:
-            tasks = [(self.trail.subset, chunk) for chunk in chunks_of(range(self.candidates), _CANDIDATES_IN_A_CHUNK)]
-            parts = ordered_map(self.workers, InputHost.singles, tasks)
-            self._screened = self.trail.subset, Singles.joined(parts)
+            self._screened = self.trail.subset, self._screen(self.trail.subset)
         return self._screened[1]
+
+    def _screen(self, subset: Subset) -> Singles:
+        tasks = [(subset, chunk) for chunk in chunks_of(range(self.candidates), _CANDIDATES_IN_A_CHUNK)]
+        return Singles.joined(ordered_map(self.workers, InputHost.singles, tasks))
 
     def _single_moves(self) -> Iterator[Move]:
         singles, bar = self._singles(), self._input_cost / 2
