@@ -52,7 +52,7 @@ def test_an_exact_law_ends_the_search_and_reads_well():
 
 def test_without_a_budget_pressure_ends_the_search():
     result = rayident.fit(process(60), "y", population=20, seed=1)
-    assert (result.stopped_by, result.rows.validation, result.model.validation) == ("pressure", 0, None)
+    assert (result.stopped_by, result.rows.validation, result.search.folds) == ("pressure", 0, 16)
     assert set(result.model.inputs) == {"a", "b"}
 
 

@@ -48,10 +48,11 @@ def with_copies(search, source, folder, **settings):
         (rayident.fit, {"evaluations": 60_000, "islands": 3}),
         (rayident.fit, {"evaluations": 40_000, "inputs": "x0,x1,x2,x3", "weights": "w"}),
         (rayident.fit, {"evaluations": 30_000, "inputs": "x0,x1,x2", "target_lags": 1}),
+        (rayident.fit, {"evaluations": 90_000, "inputs": "x0,x1,x2,x3", "search_rows": 100, "islands": 20}),
         (rayident.select, {"evaluations": 300}),
         (rayident.select, {"inputs": "x?", "exhaustive_candidates": 10, "search_rows": 200, "workers": 1}),
     ],
-    ids=["fit", "laws", "free run", "select", "exhaustive"],
+    ids=["fit", "laws", "free run", "vote", "select", "exhaustive"],
 )
 def test_from_any_barrier_a_run_ends_as_it_would_have(tmp_path, search, settings):
     undisturbed, copies = with_copies(search, wide(), tmp_path, **settings)

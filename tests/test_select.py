@@ -6,7 +6,7 @@ from scipy.special import ndtr
 import rayident
 from rayident.runs.plan import Plan
 from rayident.settings import Settings
-from tests.support import by_numpy
+from tests.support import by_numpy, run, write_csv
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 1000))
@@ -142,3 +142,32 @@ def test_refusals(settings, complaint):
 def test_the_gas_furnace(public_data):
     found = rayident.select(public_data / "papers/gas_furnace.csv", "y", lags="0:10", target_lags="1:10", seed=1)
     assert "y[t-1]" in found.selection.inputs and len(found.selection.inputs) <= 5
+
+
+def test_all_relevant_inputs_include_the_redundant_ones(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40, 800))
+    x[3], x[4] = x[0] + 0.5 * x[3], x[1] + 0.5 * x[4]  # the second only acts in a product
+    data = {f"x{index}": column for index, column in enumerate(x)} | {
+        "y": x[0] + x[1] * x[2] + 0.3 * rng.normal(size=800)
+    }
+    arguments = ["select", write_csv(tmp_path / "data.csv", data), "-t", "y", "--engine", "threads", "--seed", 1]
+    printed = run(*arguments, "--all-relevant", "--out", tmp_path / "run").stdout
+    selection = rayident.load(tmp_path / "run").selection
+    assert sorted(selection.inputs) == ["x0", "x1", "x2", "x3", "x4"] and selection.smallest == ["x0", "x1", "x2"]
+    assert selection.chosen_in_folds == dict.fromkeys(selection.smallest, 1) and "All 5 relevant" in printed
+
+
+def test_twins_share_the_folds():
+    rng = np.random.default_rng(3)
+    cause = rng.normal(size=300)
+    data = {name: cause + 0.02 * rng.normal(size=300) for name in "ab"} | {"y": cause + rng.normal(size=300)}
+    shares = rayident.select(data, "y", seed=1).selection.chosen_in_folds
+    assert shares.keys() == {"a", "b"} and sum(shares.values()) == 1
+
+
+def test_a_strong_input_of_a_slow_plant_is_not_lost(public_data):
+    plant = public_data / "plant"
+    options = {"target_file": plant / "debutanizer_lab.csv", "lags": "0:6h", "test": 0.4, "evaluations": 100}
+    for seed in (1, 3):
+        assert "u5" in rayident.select(plant / "debutanizer_log.csv", "y", seed=seed, **options).selection.columns

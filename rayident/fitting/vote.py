@@ -14,9 +14,11 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Tree, size
 from rayident.fitting.cross_validation import Judge
 from rayident.fitting.linear import Matrix
+from rayident.fitting.tasks.regression import LARGEST_LAW
 
 _SIZES = 11  # at which the folds are compared; they lie closer among the small ones
 _VOTERS_OF_A_FOLD = 4  # from the size that is best alone up to the largest: in a vote, larger ones do no harm
+_LEADERS = 4
 _TRIMMED_SHARE = 0.2  # at each end; less lets wild formulas through, and more wastes good ones
 _MARGIN = 0.5  # of the target's range; a formula that goes further out counts as if it stopped there
 _POWER_OF_DISTRUST = 4  # a higher one guards better against noise, and holds back formulas that beat the vote
@@ -41,6 +43,13 @@ class Vote:
         own, left_out = np.array([*map(judge.errors_of_one, outputs)]).T + _LEAST_ERROR
         self._gaps = np.sqrt(np.maximum.accumulate(np.maximum(left_out / own, 1)))
 
+        # A law that only some folds have found must not drown in the vote.
+        places = np.flatnonzero(self.sizes <= LARGEST_LAW)
+        short = [(judge.error(outputs[at, fold]), trees[at]) for fold, trees in enumerate(by_size) for at in places]
+        short.sort(key=lambda entry: entry[0])
+        self.leaders = [*dict.fromkeys(tree for _, tree in short)][:_LEADERS]
+        self._least_error = short[0][0]
+
         voting = np.linspace(left_out.argmin(), _SIZES - 1, _VOTERS_OF_A_FOLD).round().astype(int)
         self.voters = [trees[place] for place in voting for trees in by_size]
         unseen = _trimmed_mean(outputs[voting].reshape(-1, len(sample)), np.tile(judge.is_left_out, (len(voting), 1)))
@@ -55,7 +64,7 @@ class Vote:
     @property
     def is_needed(self) -> bool:
         """In the search. Otherwise a deep one on the measured rows alone does better."""
-        return self.weight > _LEAST_WEIGHT and self.unexplained > _LEAST_NOISE
+        return self.weight > _LEAST_WEIGHT and min(self.unexplained, self._least_error) > _LEAST_NOISE
 
     def gap(self, size: float) -> float:
         """By which factor the error of a formula of that size has grown from its own rows to the others."""

@@ -15,7 +15,7 @@ from rayident.expression.tree import Tree, is_indicator, size
 from rayident.problems.formulas.host import build_host
 from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.problem import FormulaProblem, SearchSpace, rules_of
-from rayident.problems.formulas.starts import to_genome
+from rayident.problems.formulas.starts import Encoder
 from rayident.problems.formulas.table import build_search_table
 from rayident.search.islands import IslandSearch, Stage
 from rayident.search.scheduler import Scheduler
@@ -42,10 +42,11 @@ class FormulaIslands:
             lags=problem.filter.lags.tolist() if problem.filter else None,
             rows=self.table.rows if problem.filter else 0,
         )
+        self._encoder = Encoder(inputs, rules_of(self._space, breeding))
 
     def genome(self, formula: Tree) -> Nodes | None:
         """None if it is beyond the limits of size, depth or nesting."""
-        return to_genome(unclipped(formula), self.table.variables, rules_of(self._space, self._breeding))
+        return self._encoder.genome(unclipped(formula))
 
     def terms(self, genome: Nodes) -> list[Tree]:
         return unflatten(genome, self.table.variables)

@@ -72,6 +72,7 @@ class FormulaSearch:
         self._linear, self._contender = task.linear(self._islands.table), linear
         self._folds: FoldSearch | None = None  # while it is under way
         self._search: IslandSearch | None = None  # while it is open
+        self._leaders: list[Candidate | None] = []  # the folds' best short formulas, fitted to the measured rows
         self._voters: list[Tree] = []
         self._found: list[Candidate | None] = []  # by the last round
 
@@ -147,6 +148,7 @@ class FormulaSearch:
         self._folds = FoldSearch(self.task, self._islands.problem, folds, self._starts(), state, self.scheduler)
         yield from self._folds.advance()
         guarded = self._guarded(self._folds)
+        self._leaders = [self.task.finish(summands(tree)) for tree in guarded.vote.leaders]
         self.task, self._folds = guarded, None
         voters = [*dict.fromkeys(reversed(guarded.vote.voters))]
         problem, largest = guarded.least_squares(self.inputs, pilot, 0), guarded.breeding_settings().max_size
@@ -201,7 +203,7 @@ class FormulaSearch:
 
     def _with_earlier(self, found: list[Candidate | None]) -> list[Candidate | None]:
         kept = [each.restored() for each in self.state.kept]
-        return [*self._typed, *kept, *self._laws.findings(is_last=True), *found]
+        return [*self._typed, *kept, *self._laws.findings(is_last=True), *self._leaders, *found]
 
     def _harvest(self, search: IslandSearch) -> list[Candidate | None]:
         front = search.archipelago.harvest(search.archipelago.all_rows)

@@ -32,7 +32,7 @@ def test_fit_prints_the_models_the_formula_and_its_errors(fitted):
         f"y = {model.formula}\n",
         f"{model.test.rmse:.4g}",
         "linear model",
-        "used to choose",
+        "estimated for new rows",
     ):
         assert part in outcome.stdout
     for part in ("left", "window", "pressure", "evaluations/s", "error", "seed 1"):
@@ -44,7 +44,7 @@ def test_fit_prints_the_models_the_formula_and_its_errors(fitted):
 def test_the_json_has_the_promised_names(fitted):
     summary = json.loads(run("show", fitted[1], "--json").stdout)
     assert (summary["format"], summary["stopped_by"]) == (1, "evaluations")
-    assert summary["rows"] == {"train": 240, "validation": 60, "test": 100, "unused": 0}
+    assert summary["rows"] == {"train": 300, "validation": 0, "test": 100, "unused": 0}
     assert {
         *["engine", "nodes", "workers", "islands", "seconds", "evaluations", "duplicates", "migrations", "shifts"]
     } < {*summary["search"]}
@@ -115,7 +115,7 @@ def test_select_prints_its_inputs_and_has_no_model(fitted, tmp_path):
 
 def test_dry_run_and_version(fitted, tmp_path):
     printed = run("fit", fitted[0], "-t", "y", "--exclude", "c", "--dry-run", cwd=tmp_path).stdout
-    assert "320 train" in printed and "Candidates: 2" in printed and not list(tmp_path.iterdir())
+    assert "400 train" in printed and "Candidates: 2" in printed and not list(tmp_path.iterdir())
     assert run("--version").stdout == f"rayident {rayident.__version__}\n"
 
 

@@ -18,14 +18,14 @@ def prepared(columns, **settings):
 
 @pytest.mark.parametrize("split", ["last", "random"])
 def test_the_parts_are_disjoint_and_hold_all_rows(split):
-    data = prepared(process(1000), test=0.25, split=split)
+    data = prepared(process(1000), test=0.25, split=split, folds=0)
     assert (len(data.train), len(data.validation), len(data.test)) == (600, 150, 250)
     assert sorted([*data.train.rows, *data.validation.rows, *data.test.rows]) == list(range(1000))
     assert (data.test.rows[0] == 750) == (split == "last")
 
 
 def test_validation_comes_in_several_blocks():
-    assert 5 <= np.count_nonzero(np.diff(prepared(process(1000)).validation.rows) > 1) <= 14
+    assert 5 <= np.count_nonzero(np.diff(prepared(process(1000), folds=0).validation.rows) > 1) <= 14
 
 
 def test_every_part_holds_every_class():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rayident.evolution.migration import route_migrants
-from rayident.evolution.windows import plan_windows
+from rayident.evolution.windows import Window, plan_windows
 from rayident.settings import Settings
 from tests.evolution.toy import ROWS, Toy, archipelago
 
@@ -103,3 +103,13 @@ def test_the_best_never_gets_worse():
 def test_the_papers_windows():
     settings = Settings(sliding_window="0.4,0.2,0.5", last_window="sliding")
     assert plan_windows(1000, settings) == [(0, 400), (100, 600), (300, 800), (500, 1000)]
+
+
+def test_groups_keep_to_their_own_rows_and_migrants():
+    groups = [Window(0, 600), Window(400, 1000)]
+    problems = [Toy(is_stuck=number != 0) for number in range(4)]
+    islands = advance(archipelago(problems, groups, sliding_window="off", migration_interval=1), 3)
+    assert [{*problem.windows} for problem in problems] == [{groups[number % 2]} for number in range(4)]
+    best = [report.best.genomes[0].mean() for report in islands.state.reports.values()]
+    assert best[0] < best[2] < 0.8 * min(best[1], best[3])
+    assert [front.genomes[0].mean() for front in islands.harvest_groups().values()] == [best[0], min(best[1], best[3])]

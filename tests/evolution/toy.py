@@ -65,6 +65,6 @@ class Timeless(Archipelago):
         return super().search(Budget(lambda: 0.0, **limits, is_to_be_spent=self.settings.has_budget))
 
 
-def archipelago(problems, **settings):
+def archipelago(problems, groups=(), **settings):
     settings = Settings(**{"islands": len(problems), "population": 20, "seed": 0} | settings)
-    return Timeless(InTurn(problems, settings), settings, ROWS, Toy.exact_error, ArchipelagoState.seeded(0))
+    return Timeless(InTurn(problems, settings), settings, ROWS, Toy.exact_error, ArchipelagoState.seeded(0), groups)

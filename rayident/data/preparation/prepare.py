@@ -33,7 +33,7 @@ _MOST_SHARE_LOST_BEFORE_SELECTING = 0.1
 _ROWS_TO_SURVEY = 100_000
 _FEWEST_ROWS_TO_VALIDATE = 100
 _MOST_ROWS_FOR_FOLDS = 12_500  # on more, a search does not use all rows, and those that it leaves can judge it
-_MOST_ROWS_NAMED = 10
+_MOST_ROWS_NAMED = 5
 _LEAST_WEIGHT = 1e-30
 _SPLIT_STREAM = 1  # keeps these random numbers apart from the search's
 

@@ -13,11 +13,11 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.scales import with_fewer_constants
 from rayident.expression.tree import Tree, Variable, freed, size
 from rayident.fitting.candidates import Candidate
-from rayident.fitting.constants import Fitter
+from rayident.fitting.constants import Fitter, free_places
 from rayident.fitting.linear import Basis, Matrix
-from rayident.fitting.polishing import shortened, without_unused_branches
+from rayident.fitting.polishing import MOST_CONSTANTS_TO_SNAP, shortened, without_unused_branches
 from rayident.fitting.regression import fit_least_squares
-from rayident.fitting.tasks.regression import LOSS_BY_POLISHING, RegressionTask
+from rayident.fitting.tasks.regression import RegressionTask
 from rayident.fitting.tasks.task import Task, terms_on, to_trees
 from rayident.fitting.vote import Vote
 from rayident.model.record import ModelRecord
@@ -28,6 +28,7 @@ _ROWS_TO_FIT = 2_000  # between the measured ones; more would leave too few chil
 _ROWS_TO_JUDGE = 4_000  # others, which the search never sees
 _BETWEEN_STREAM = 3
 _MOST_FOR_THE_VOTE = 0.75  # of the weight in the last search; the measured rows must still be able to correct it
+_LOSS_TO_THE_VOTE = 1.003  # the factor on the error that polishing may cost
 _POWER_OF_THE_GAP = 3.0  # for a formula that stands on its own: the last search fits more noise than the folds'
 
 
@@ -77,20 +78,17 @@ class GuardedTask(RegressionTask):
         return replace(candidate, error=min(on_its_own, guarded))
 
     def polished(self, candidate: Candidate) -> Candidate:
-        """Polishing fits the constants to the measured rows alone. Where that costs too much, they are only rounded."""
-        polished = super().polished(candidate)
-        judged = self._candidate(polished.trees)
-        saved = self.cost_of_size * (self.cost(candidate.trees) - self.cost(polished.trees))
-        needs_no_guard = not self._blend or self.is_a_law(candidate)
-        if judged and (needs_no_guard or judged.error < LOSS_BY_POLISHING * math.exp(saved) * candidate.error):
-            return replace(judged, constants=polished.constants)
-        if not self._blend:
-            return candidate
-        fitter = Fitter(self._blend, self._blend.weights)
-        tree = with_fewer_constants(without_unused_branches(candidate.trees[0], fitter))
-        estimate = fitter.fit(freed(tree), most_steps=0)
-        rounded = self._candidate([shortened(estimate, fitter).tree]) if estimate else None
-        return rounded if rounded and self.constraints.keeps_directions(rounded.trees[0]) else candidate
+        """Polishing fits the constants to the measured rows alone, which undoes the guard.
+
+        So it stands only for a law, or if it stays as close to the vote. Otherwise the constants are only rounded.
+        """
+        (tree,) = candidate.trees
+        if not self._blend or len(free_places(freed(tree))) <= MOST_CONSTANTS_TO_SNAP:
+            polished = super().polished(candidate)
+            judged = self._candidate(polished.trees)
+            if judged and (not self._blend or self._is_worth_the_guard(candidate, polished.trees[0])):
+                return replace(judged, constants=polished.constants)
+        return self._rounded(candidate, self._blend) if self._blend else candidate
 
     def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> ModelRecord:
         """Its validation errors are those on the training rows, widened to what is expected on new ones."""
@@ -101,6 +99,23 @@ class GuardedTask(RegressionTask):
             residuals = evaluate(model.trees, known, len(known))[0] - known.target
             errors = RegressionErrors.of(known.target + widening * residuals, known.target)
         return model.model_copy(update={"validation": errors})
+
+    def _is_worth_the_guard(self, candidate: Candidate, polished: Tree) -> bool:
+        (tree,) = candidate.trees
+        if self.is_a_law(candidate) and len(free_places(polished)) < len(free_places(freed(tree))):
+            return True
+        saved = self.cost_of_size * (self.cost([tree]) - self.cost([polished]))
+        return self._error_by_the_vote(polished) < _LOSS_TO_THE_VOTE * math.exp(saved) * self._error_by_the_vote(tree)
+
+    def _rounded(self, candidate: Candidate, blend: Between) -> Candidate:
+        fitter = Fitter(blend, blend.weights)
+        tree = with_fewer_constants(without_unused_branches(candidate.trees[0], fitter))
+        estimate = fitter.fit(freed(tree), most_steps=0)
+        rounded = self._candidate([shortened(estimate, fitter).tree]) if estimate else None
+        if not (rounded and self.constraints.keeps_directions(rounded.trees[0])):
+            return candidate
+        measured = Fitter(self.known, self.weights_near(tree, self.known)).fit(rounded.trees[0], most_steps=0)
+        return replace(rounded, constants=self.constants_of(measured)) if measured else rounded
 
     def _error_by_the_vote(self, tree: Tree) -> float:
         unseen = self._unseen

@@ -19,7 +19,7 @@ from rayident.expression.printing import to_text
 from rayident.expression.simplifying import within
 from rayident.expression.tree import Free, Tree, Variable, size, walk
 from rayident.fitting.candidates import Candidate
-from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Fitter, Response, respond
+from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Estimate, Fitter, Response, respond
 from rayident.fitting.constraints import Constraints
 from rayident.fitting.linear import Basis, Coefficients, Matrix
 from rayident.fitting.losses import LOSSES
@@ -110,9 +110,12 @@ class RegressionTask(Task):
             return candidate
         if not estimate or not self._may_replace(tree, estimate.tree, len(sample)):
             return candidate
-        pairs = zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True)
-        constants = (Constant(value=value, standard_error=own if math.isfinite(own) else None) for value, own in pairs)
-        return replace(candidate, trees=[estimate.tree], constants=tuple(constants) if self.is_small else ())
+        return replace(candidate, trees=[estimate.tree], constants=self.constants_of(estimate))
+
+    def constants_of(self, estimate: Estimate) -> tuple[Constant, ...]:
+        """Only on a small table."""
+        pairs = zip(estimate.values.tolist(), estimate.standard_errors.tolist(), strict=True) if self.is_small else ()
+        return tuple(Constant(value=value, standard_error=own if math.isfinite(own) else None) for value, own in pairs)
 
     def breeding_settings(self) -> BreedingSettings:
         settings = super().breeding_settings()

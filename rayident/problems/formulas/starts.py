@@ -5,27 +5,37 @@ from collections.abc import Sequence
 import numpy as np
 
 from rayident.expression.postfix import Nodes, flatten
-from rayident.expression.simplifying import essence, simplify, summands
+from rayident.expression.simplifying import Product, essence, simplify, summands
 from rayident.expression.tree import Call, Tree, Variable, call, variables, with_leaves
 from rayident.problems.formulas.breeding import BreedingRules, is_allowed
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, NODE, term_size
 
 
-def to_genome(tree: Tree, inputs: Sequence[Tree], rules: BreedingRules) -> Nodes | None:
-    """`inputs` are the table's columns, as formulas over the user's. None if it does not keep to the rules."""
-    names = [variables(each)[0] for each in inputs]
-    originals = dict(zip(names, map(_undone, inputs, names), strict=True))
-    terms = []
-    for part in summands(simplify(tree)):
-        term = with_leaves(essence(part).times(1.0), lambda leaf: leaf if isinstance(leaf, float) else originals[leaf])
+class Encoder:
+    def __init__(self, inputs: Sequence[Tree], rules: BreedingRules) -> None:
+        """`inputs` are the table's columns, as formulas over the user's."""
+        self._rules, self._names = rules, [variables(each)[0] for each in inputs]
+        self._originals = dict(zip(self._names, map(_undone, inputs, self._names), strict=True))
+        self._terms: dict[Product, tuple[Nodes, int] | None] = {}  # starts have many in common
+
+    def genome(self, tree: Tree) -> Nodes | None:
+        """None if it does not keep to the rules."""
+        products = [essence(part) for part in summands(simplify(tree))]
+        self._terms |= {product: self._term(product) for product in products if product not in self._terms}
+        terms = [term for product in products if (term := self._terms[product])]
+        size = INTERCEPT_SIZE + sum(size for _, size in terms)
+        if not (0 < len(terms) == len(products) <= self._rules.max_terms and size <= self._rules.max_size):
+            return None
+        return np.concatenate([nodes for nodes, _ in terms])
+
+    def _term(self, product: Product) -> tuple[Nodes, int] | None:
+        """With its size."""
+        term = with_leaves(product.times(1.0), lambda leaf: leaf if isinstance(leaf, float) else self._originals[leaf])
         with np.errstate(over="ignore"):
-            terms.append(flatten(simplify(term), names, np.float32).view(np.recarray))
-    size = INTERCEPT_SIZE + sum(term_size(term, rules.prices) for term in terms)
-    fits = 0 < len(terms) <= rules.max_terms and size <= rules.max_size
-    fits = fits and all(np.isfinite(term.value).all() for term in terms)
-    if not (fits and all(is_allowed(rules, term, np.zeros(len(term), np.int64)) for term in terms)):
-        return None
-    return np.concatenate([term.view(np.ndarray).view(NODE) for term in terms])
+            nodes = flatten(simplify(term), self._names, np.float32).view(np.recarray)
+        if not (np.isfinite(nodes.value).all() and is_allowed(self._rules, nodes, np.zeros(len(nodes), np.int64))):
+            return None
+        return nodes.view(np.ndarray).view(NODE), term_size(nodes, self._rules.prices)
 
 
 def _undone(conditioned: Tree, name: Variable) -> Tree:
