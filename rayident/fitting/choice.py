@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from rayident.expression.simplifying import distinct_terms, summands
@@ -80,7 +81,7 @@ def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     if cost > task.settings.linear_size or not task.constraints.keeps_directions(candidate.trees[0]):
         return False
     length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
-    lead = _description_length(task, formula) - length
+    lead = _description_length(task, replace(formula, error=task.cautious_error(formula))) - length
     margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if history_of(variables(*candidate.trees)) else _CLEAR_LEAD)
     is_a_weighted_sum = all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree)))
     return lead > (margin if is_a_weighted_sum else -margin)

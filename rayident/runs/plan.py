@@ -64,7 +64,7 @@ def _facts_of(dataset: Dataset) -> defaults.TableFacts:
     return defaults.TableFacts(
         searched_rows=len(dataset.searched),
         known_rows=len(dataset.train) + len(dataset.validation),
-        validates=len(dataset.judged) > 0 or dataset.has_folds,
+        validates=len(dataset.judged) > 0,
         has_folds=dataset.has_folds,
         has_classes=bool(dataset.labels),
         has_feedback=bool(dataset.feedback),

@@ -30,6 +30,7 @@ from rayident.settings.evolution import EvolutionSettings
 _MODELS_OF_A_FOLD = 10  # more tell the sizes apart more finely, and take longer to fit
 _SMALLEST_POPULATION = 50  # each island has little time, so it gets half the usual population down to this
 _STOP_PRESSURE = 30.0  # a voter only has to be near, and several fresh starts serve it better than one deep one
+_NEED_OF_A_CLOSE_FIT = 0.17  # at most, since the search for a law will want the time
 _ROWS_TO_BELIEVE_AN_EXACT_FIT = 200  # fewer can be met exactly by any large formula
 
 
@@ -87,8 +88,9 @@ class FoldSearch:
         return Vote(self.folds, self._fronts(*self._search) if self._search else stored, self.problem.weights)
 
     def _need(self, vote: Vote) -> float:
-        """A close fit needs its time for the search for a law."""
-        return vote.weight if vote.is_needed and vote.unexplained > CLOSE_FIT else 0.0
+        if not vote.is_needed:
+            return 0.0
+        return vote.weight if vote.unexplained > CLOSE_FIT else min(vote.weight, _NEED_OF_A_CLOSE_FIT)
 
     def _mark(self, share_of_the_rest: float) -> Mark:
         return Mark.at(self.state.share + share_of_the_rest * max(1 - self.state.share, 0))

@@ -64,12 +64,7 @@ def for_selection_in_a_fit(settings: Settings) -> Settings:
 
 
 def for_table(settings: Settings, table: TableFacts) -> Settings:
-    # Validation rows weed out what is too large. Without them, size must pay for itself as in a description length.
-    rows = table.searched_rows
-    parsimony = 0.25 / rows if table.validates else math.log(rows) / (2 * rows)
-    least = _LEAST_PARSIMONY_WITH_FOLDS if table.has_folds else _LEAST_PARSIMONY
-    least = _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else least
-    settings = settings.resolve(parsimony=min(max(round(parsimony, 5), least), _MOST_PARSIMONY))
+    settings = settings.resolve(parsimony=min(_parsimony(table), _MOST_PARSIMONY))
     if table.has_folds and "max_size" not in settings.model_fields_set:  # a given limit counts plain size
         settings = settings.resolve(costs=RISKY_COSTS)
     if table.has_feedback:
@@ -77,6 +72,15 @@ def for_table(settings: Settings, table: TableFacts) -> Settings:
     if table.known_rows < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
     return settings
+
+
+def _parsimony(table: TableFacts) -> float:
+    """Folds and validation rows weed out what is too large. Without them, size pays as in a description length."""
+    rows = table.searched_rows
+    if table.has_folds:
+        return max(round(0.1 / rows, 5), _LEAST_PARSIMONY_WITH_FOLDS)
+    parsimony = 0.25 / rows if table.validates else math.log(rows) / (2 * rows)
+    return max(round(parsimony, 5), _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else _LEAST_PARSIMONY)
 
 
 def for_machine(settings: Settings, cpus: int) -> Settings:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rayident.data.preparation.briefing import tell_what_was_read
 from rayident.data.preparation.candidates import Candidates, check_count, find_candidates
@@ -87,7 +88,8 @@ def prepare(data: Any, settings: Settings, command: Command = "fit", weigh: Weig
     known, test = _hold_out_test_rows(sample, own_rows, splitter, rng, settings)
     wild = known.rows[:0]
     if command == "fit" and not (labels or settings.target_lags):
-        settings, wild = _heed_the_noise(known, candidates.variables, settings)
+        with threadpool_limits(1, "blas"):  # threads only slow such small matrices down
+            settings, wild = _heed_the_noise(known, candidates.variables, settings)
     known = known.at(np.setdiff1d(known.rows, wild, assume_unique=True)) if len(wild) else known
     parts = _split(known, test, splitter, rng, labels, settings, weigh)
 

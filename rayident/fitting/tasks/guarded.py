@@ -24,10 +24,10 @@ from rayident.model.record import ModelRecord
 from rayident.model.scores import RegressionErrors
 from rayident.problems.formulas.least_squares import LeastSquares
 
-_ROWS_TO_FIT = 2_000  # between the measured ones; more would leave too few children
+_ROWS_TO_FIT = 1_000  # between the measured ones; more would leave too few children
 _ROWS_TO_JUDGE = 4_000  # others, which the search never sees
 _BETWEEN_STREAM = 3
-_MOST_FOR_THE_VOTE = 0.75  # of the weight in the last search; the measured rows must still be able to correct it
+_MOST_FOR_THE_VOTE = 0.5  # of the weight in the last search; the measured rows must still be able to correct it
 _LOSS_TO_THE_VOTE = 1.003  # the factor on the error that polishing may cost
 _POWER_OF_THE_GAP = 3.0  # for a formula that stands on its own: the last search fits more noise than the folds'
 
@@ -72,10 +72,18 @@ class GuardedTask(RegressionTask):
         """
         if not candidate:
             return None
-        (tree,), own, weight = candidate.trees, candidate.training_error, self.vote.weight
+        return replace(candidate, error=self._error(candidate, self.vote.weight))
+
+    def cautious_error(self, candidate: Candidate) -> float:
+        """Without any trust in the measured rows, as the linear model's is."""
+        return self._error(candidate, 1.0)
+
+    def _error(self, candidate: Candidate, weight: float) -> float:
+        """`weight` is that of the vote."""
+        (tree,), own = candidate.trees, candidate.training_error
         guarded = math.hypot(math.sqrt(weight) * self._error_by_the_vote(tree), math.sqrt(1 - weight) * own)
         on_its_own = own * self.vote.gap(size(tree)) ** _POWER_OF_THE_GAP
-        return replace(candidate, error=min(on_its_own, guarded))
+        return min(on_its_own, guarded)
 
     def polished(self, candidate: Candidate) -> Candidate:
         """Polishing fits the constants to the measured rows alone, which undoes the guard.

@@ -123,6 +123,10 @@ class Task(ABC):
         """One that another task of the same run has finished."""
         return candidate
 
+    def cautious_error(self, candidate: Candidate) -> float:
+        """For a comparison with the linear model."""
+        return candidate.error
+
     def directions(self, problem: LeastSquares) -> list[tuple[int, int]]:
         return self.constraints.directions(variables(*problem.inputs))
 
