@@ -116,9 +116,7 @@ def _print_formulas(result: Result, chosen: Model) -> None:
     note = "estimated for new rows" if result.search.folds else "used to choose the model"
     _print_errors_beside(chosen, {name: model for name, model in rivals.items() if model}, note)
     if result.search.folds:
-        print(
-            f"The validation errors are estimated from {result.search.folds} folds, which together left out every row."
-        )
+        print(f"The validation errors are estimated from {result.search.folds} folds.")
     elif not result.rows.validation:
         print("No rows were kept for validation, so the model was chosen by its training error and its size.")
     if not result.rows.test:

@@ -30,7 +30,7 @@ _LEAST_ERROR = 1e-14  # of the variance, which keeps the ratios of exact fits ne
 class Vote:
     def __init__(self, folds: Folds, fronts: Mapping[int, Sequence[Tree]], weights: RowWeights) -> None:
         """`fronts` has some folds' formulas, each fitted to its fold's own rows."""
-        sample = folds.sample
+        sample, self.folds = folds.sample, len(fronts)
         self._centre, self._unit = float(mean(sample.target, weights)), float(spread(sample.target, weights))
         target = self._standard(sample.target)
         self._limits = target.min() - _MARGIN * np.ptp(target), target.max() + _MARGIN * np.ptp(target)

@@ -104,7 +104,7 @@ class Supervisor:
             stopped_by=findings.stopped_by,
             finished=is_finished,
             rows=count_rows(self._stages.dataset),
-            search=self._facts(),
+            search=self._facts(findings.folds),
             selection=findings.selection,
             model=Model.from_record(findings.model) if findings.model else None,
             front=[*map(Model.from_record, findings.front)],
@@ -114,7 +114,7 @@ class Supervisor:
             loss=self.settings.loss if findings.model else "squared",
         )
 
-    def _facts(self) -> SearchFacts:
+    def _facts(self, folds: int) -> SearchFacts:
         account = self.state.account
         return SearchFacts(
             engine=self.settings.engine,
@@ -122,7 +122,7 @@ class Supervisor:
             workers=self._engine.hired,
             islands=self.settings.islands,
             seed=self.settings.seed,
-            folds=(self.settings.folds or 0) if self._stages.dataset.has_folds else 0,
+            folds=folds,
             seconds=round(self._scheduler.seconds, 3),
             barrier_seconds=round(account.counts.get("barrier_seconds", 0), 3),
             checkpoint_seconds=round(account.saving_seconds, 3),

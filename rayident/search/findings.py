@@ -37,3 +37,4 @@ class Findings(NamedTuple):
     rivals: Sequence[ModelRecord] = ()
     linear: ModelRecord | None = None
     last_value: ModelRecord | None = None
+    folds: int = 0  # that have voted

@@ -78,6 +78,10 @@ class FormulaSearch:
 
     def advance(self) -> Barriers:
         state = self.state
+        if any(variables(tree) and self._islands.genome(tree) is None for tree in self._typed_starts()):
+            log.warning(
+                "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
+            )
         while self.inputs:
             is_last = self._end == 1
             if state.islands or is_last or self.scheduler.share_spent < self._end:  # or else others used its time
@@ -104,6 +108,7 @@ class FormulaSearch:
             stopped_by=self._reason_to_stop(choice.model),
             linear=task.model(linear) if linear else None,
             last_value=task.last_value(),
+            folds=task.vote.folds if isinstance(task, GuardedTask) else 0,
             **choice._asdict(),
         )
 
@@ -192,14 +197,12 @@ class FormulaSearch:
         return settings.changed(stop_pressure=min(settings.stop_pressure, _PRESSURE_FOR_A_PILOT))
 
     def _starts(self) -> list[Tree]:
-        typed = [each.draft[0] for each in self._typed if each] or [*map(parse, self.task.settings.start)]
-        if any(variables(tree) and self._islands.genome(tree) is None for tree in typed):
-            log.warning(
-                "A starting formula is beyond the limits of size, depth or nesting, so nothing is bred from it."
-            )
         earlier = [self.state.pilot, *(each.draft for each in self.state.kept)] if self.state.pilot else []
         laws = [*self._laws.products(), *(each.draft[0] for each in self._laws.log_linear)]
-        return [*typed, *map(parse, earlier), *laws, *self._voters]
+        return [*self._typed_starts(), *map(parse, earlier), *laws, *self._voters]
+
+    def _typed_starts(self) -> list[Tree]:
+        return [each.draft[0] for each in self._typed if each] or [*map(parse, self.task.settings.start)]
 
     def _with_earlier(self, found: list[Candidate | None]) -> list[Candidate | None]:
         kept = [each.restored() for each in self.state.kept]

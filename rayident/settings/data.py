@@ -67,6 +67,13 @@ class DataSettings(Declared):
         description="Formulas are bred on so many of them. Default: by the budget; all if search_rows is set.",
     )
 
+    @field_validator("folds")
+    @classmethod
+    def _check_folds(cls, folds: int | None) -> int | None:
+        if folds in (1, 2):
+            raise ValueError("give at least 3, or 0 for validation rows")
+        return folds
+
 
 class LagSettings(Declared):
     lags: Annotated[tuple[int | str, int | str] | Literal["auto"], BeforeValidator(lags_or_auto)] = option(

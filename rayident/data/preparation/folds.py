@@ -16,6 +16,7 @@ from rayident.data.table.sample import Rows, Sample
 _SHARE_LEFT_OUT = 0.375
 _SHARE_LEFT_OUT_OF_FEW_ROWS, _FEW_ROWS = 0.2, 40  # the rest must still determine a formula
 _BLOCKS_OF_A_PART = 2  # shorter blocks would have near twins among their neighbours, and longer ones need extrapolation
+_FEWEST_PARTS = 3
 _FOLD_STREAM = 2  # keeps these random numbers apart from those of the splits
 
 
@@ -55,7 +56,9 @@ class Folds:
 def cut_folds(sample: Sample, originals: Rows | None, most: int, seed: int) -> Folds:
     """Copies of a row share its part. A fold whose own rows have a constant target is dropped."""
     rng = np.random.default_rng([seed, _FOLD_STREAM])
-    units, unit_of = np.unique(sample.rows if originals is None else originals[sample.rows], return_inverse=True)
+    are_enough = originals is not None and len(np.unique(originals[sample.rows])) >= _FEWEST_PARTS
+    firsts = originals[sample.rows] if originals is not None and are_enough else sample.rows
+    units, unit_of = np.unique(firsts, return_inverse=True)
     parts = min(most, len(units))
     blocks = min(parts * _BLOCKS_OF_A_PART, len(units))
     part_of_block = np.concatenate([rng.permutation(parts) for _ in range(_BLOCKS_OF_A_PART)])
