@@ -190,3 +190,9 @@ def test_a_scale_stands_for_a_huge_factor():
     plain = to_text(with_scales(freed(parse(clumsy))))
     np.testing.assert_allclose(by_numpy(plain, process()), by_numpy(clumsy, process()))
     assert plain.startswith("b*(a/185.0") and to_text(parse(clumsy)).startswith("8.38e+12*")
+
+
+def test_a_single_event_is_not_taken_for_a_law():
+    x = np.random.default_rng(1).uniform(1, 3, (2, 60))
+    model = rayident.fit(table_of(x, 1.0 * (np.arange(60) == 7)), "y", task="regression", **BUDGET).model
+    assert model.validation.rmse > 0.1

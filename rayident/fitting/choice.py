@@ -39,6 +39,10 @@ def choose(task: Task, candidates: Iterable[Candidate | None], polishes: bool, l
     finished = {id(candidate): (candidate, task.model(candidate)) for candidate in front_of(task, candidates)}
     front = [candidate for candidate, model in finished.values() if _is_defined(model)]
     best, *others = sorted(_up_to_a_law(task, front), key=lambda candidate: _description_length(task, candidate))
+    if linear and _beats(task, linear, best):  # then a shorter weighted sum may still do
+        sums = [each for each in front if _is_a_weighted_sum(each)]
+        best = best_of(task, sums) if sums else best
+        others = [each for each in others if each is not best]
     if linear and _beats(task, linear, best):
         best, model, rivals = linear.candidate, task.model(linear.candidate, is_chosen=True), []
     else:
@@ -76,15 +80,20 @@ def _up_to_a_law(task: Task, front: list[Candidate]) -> list[Candidate]:
 
 def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     """The plainer of the two wins, unless the other is clearly better. Only a shorter weighted sum is plainer."""
-    candidate, (tree,) = linear.candidate, formula.trees
+    candidate = linear.candidate
     cost = task.cost(candidate.trees)
     if cost > task.settings.linear_size or not task.constraints.keeps_directions(candidate.trees[0]):
         return False
     length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
-    lead = _description_length(task, replace(formula, error=task.cautious_error(formula))) - length
-    margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if history_of(variables(*candidate.trees)) else _CLEAR_LEAD)
-    is_a_weighted_sum = all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree)))
-    return lead > (margin if is_a_weighted_sum else -margin)
+    has_lags = history_of(variables(*candidate.trees)) > 0
+    margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if has_lags else _CLEAR_LEAD)
+    if _is_a_weighted_sum(formula) and not (has_lags and cost > _SIZE_OF_A_LONG_SUM):
+        return _description_length(task, formula) - length > margin
+    return _description_length(task, replace(formula, error=task.cautious_error(formula))) - length > -margin
+
+
+def _is_a_weighted_sum(candidate: Candidate) -> bool:
+    return all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(candidate.trees[0])))
 
 
 def best_of(task: Task, front: list[Candidate]) -> Candidate:

@@ -40,6 +40,7 @@ _EVALUATIONS_FOR_A_TILE = 64  # of screened pairs, which takes about as long as 
 # Larger chunks spend less on calls, and leave longer gaps between barriers.
 _CANDIDATES_IN_A_CHUNK, _SUBSETS_IN_A_CHUNK, _MOST_CHUNKS, _CHUNKS_FOR_A_WORKER = 256, 32, 2048, 8
 _RIVALS_TO_TRY = 3  # of the islands' best, as moves from the screened subset
+_MOST_CANDIDATES_FOR_UNPROVEN_ONES = 100
 _FEWEST_ROWS_FOR_FOLDS = 25
 _FEWEST_TEST_ROWS = 20  # on fewer, cross-validation within them says nothing
 
@@ -179,7 +180,10 @@ class InputSearch:
         found = examine(self.state.trail.subset, rivals, lookalikes, self.limits, errors_of)
         useful = {*found.chosen}
         if useful and not self.settings.max_inputs:
-            useful.update(*found.stand_ins.values(), *found.alternatives, *found.by_size)
+            useful.update(*found.stand_ins.values())
+            # The luckiest of many useless candidates would look good in every fold, since all rows have picked them.
+            if not self.dataset.has_folds or len(self.variables) <= _MOST_CANDIDATES_FOR_UNPROVEN_ONES:
+                useful.update(*found.alternatives, *found.by_size)
         return Selected(self.state.stopped_by or "pressure", self._selection(found), sorted(useful))
 
     def _in_full(self, selection: Selection) -> Selection:
