@@ -92,12 +92,14 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--long-seeds", type=int, default=3, help="for 60 s; 0 leaves that out")
     parser.add_argument("--tuning", action="store_true", help="only the tables to tune on")
+    parser.add_argument("--table", help="only this one")
     options = parser.parse_args()
     suite = {name: problem for name, *problem in suite_tables()}
     parts = {"checking": [*suite][::2], "tuning": [*suite][1::2]}
     problems = suite | {name: problem for name, *problem in regression_sets()}
     parts["tuning"] += [name for name in problems if name not in suite]
     parts = {"tuning": parts["tuning"]} if options.tuning else parts | {"all": [*problems]}
+    parts = {"only": [options.table]} if options.table else parts
     seeds = dict.fromkeys([*OURS, *SETUPS, *RIVALS], options.seeds) | {"60 s": options.long_seeds}
     seeds = {tool: count for tool, count in seeds.items() if count}
     ours, tables = [tool for tool in OURS if tool in seeds], {}

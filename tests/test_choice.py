@@ -196,3 +196,9 @@ def test_a_single_event_is_not_taken_for_a_law():
     x = np.random.default_rng(1).uniform(1, 3, (2, 60))
     model = rayident.fit(table_of(x, 1.0 * (np.arange(60) == 7)), "y", task="regression", **BUDGET).model
     assert model.validation.rmse > 0.1
+
+
+def test_inputs_that_a_quick_fit_leaves_out_are_not_taken_for_relative_noise():
+    x = np.random.default_rng(0).lognormal(0, 1, (20, 300))
+    data = table_of(x, x[0] * np.prod(x[1:] ** 0.02, axis=0))
+    assert Plan.of("fit", data, Settings(target="y")).settings.loss == "squared"

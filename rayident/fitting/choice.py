@@ -17,7 +17,7 @@ _TELLING_EVIDENCE = 6.0  # in the units of chi squared: odds of 20 to 1
 _MOST_RIVALS = 3
 _LEAP_TO_A_LAW = 20  # by which its error is below that of all smaller formulas; approximations gain step by step
 _CLEAR_LEAD = 0.25  # standard errors; more would give up real gains, and less take chances for small ones
-_CLEAR_LEAD_WITH_LAGS = 2.0  # the rows of a record tell less than independent ones, and a plant drifts after them
+_CLEAR_LEAD_WITH_LAGS = 3.0  # the rows of a record tell less than independent ones, and a plant drifts after them
 _SIZE_OF_A_LONG_SUM = 40  # however many inputs it has, it reads no worse than a formula of this size
 
 

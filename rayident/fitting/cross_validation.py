@@ -21,16 +21,11 @@ class Judge(NamedTuple):
         return float(mean(np.square(outputs - self.target), self.weights))
 
     def errors_of_one(self, outputs: Matrix) -> tuple[float, float]:
-        """Of a single fold's model on average: on its own rows, and on those left out.
-
-        A row that no fold could leave out, such as the only event of a table, counts as not predicted.
-        """
+        """Of a single fold's model on average: on its own rows, and on those left out."""
         squares = np.square(outputs - self.target)
         weights = np.ones(len(self.target)) if self.weights is None else self.weights
-        own = np.average(squares, weights=weights * ~self.is_left_out)
-        counts, unpredicted = self.is_left_out.sum(axis=0), np.square(self.target - mean(self.target, self.weights))
-        left_out = np.where(counts > 0, (squares * self.is_left_out).sum(axis=0) / np.maximum(counts, 1), unpredicted)
-        return float(own), float(mean(left_out, self.weights))
+        own, left_out = (np.average(squares, weights=weights * rows) for rows in (~self.is_left_out, self.is_left_out))
+        return float(own), float(left_out)
 
 
 class Comparison(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rayident.data.preparation.folds import cut_folds
+from rayident.data.table.statistics import spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Tree, Variable
 from rayident.fitting.candidates import Candidate
@@ -12,6 +13,7 @@ from rayident.fitting.linear import Matrix
 from rayident.fitting.ridge import Ridge, cross_validate, fit_ridge
 from rayident.fitting.tasks.regression import RegressionTask
 
+_FAR_BETTER = 0.5  # than the linear model; then its other inputs only make up for a curve
 _FOLDS_WITHOUT_A_VOTE = 8
 _MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000  # for choosing the penalty; more would hold up a short run
 
@@ -37,11 +39,15 @@ class LinearModel:
         sample = self._folds.sample
         return compare(unseen, self._ridge.unseen, sample.target, self._task.weights_near(self._pilot, sample))
 
-    def widened(self, inputs: Sequence[Variable]) -> list[Variable]:
+    def widened(self, inputs: Sequence[Variable], unexplained: float) -> list[Variable]:
         """A selection finds a smallest set. Where many weak inputs clearly help beyond it, all are added.
 
         Adding only the strongest would let the folds' formulas profit from a look at the rows that they leave out.
+        `unexplained` is the share of the variance that the selection leaves, curves included.
         """
+        sample = self._folds.sample
+        if unexplained < _FAR_BETTER * (self._ridge.error / spread(sample.target, sample.weights)) ** 2:
+            return [*inputs]
         lead = self.against(self._cross_validate(inputs).unseen if inputs else self._folds.unseen_means())
         if lead.gain > -lead.doubt:
             return [*inputs]

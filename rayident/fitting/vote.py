@@ -54,6 +54,8 @@ class Vote:
         self.voters = [trees[place] for place in voting for trees in by_size]
         unseen = _trimmed_mean(outputs[voting].reshape(-1, len(sample)), np.tile(judge.is_left_out, (len(voting), 1)))
         self.unseen = self._centre + self._unit * unseen  # for each row, the vote of those that left it out
+        # On rows that no fold could leave out, such as the only event of a table, no formula has proven anything.
+        self.unproven_error = self._unit * float(np.sqrt(judge.error(target * judge.is_left_out.any(axis=0))))
         self.unexplained = judge.error(unseen)  # the share of the variance that this leaves
 
     @property

@@ -94,7 +94,7 @@ class Stages:
         task = task_type(settings, bool(dataset.labels), bool(dataset.feedback))(dataset, settings)
         linear = self._linear_model(task, inputs)
         if linear and self.state.selected and settings.widen_selection and not settings.max_inputs:
-            inputs = linear.widened(inputs)
+            inputs = linear.widened(inputs, self.state.selected.selection.error)
         with self.scheduler.clock(runs=False):
             return FormulaSearch(task, inputs, linear, self.state.formulas, self.scheduler)
 

@@ -249,3 +249,17 @@ def test_excel(tmp_path):
         data = {name: values[first:ROWS_OF_A_SHEET] for name, values in DATA.items()}
         initial = theirs[model.history - depth_of(model) : model.history] if runs_freely(model) else ()
         assert_same(theirs[model.history :], model.predict(data, initial=initial)[model.history - first :])
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_excel_takes_the_widest_linear_model(tmp_path):
+    brackets = (" + ".join(f"{index}.5*x{index}" for index in range(first, first + 100)) for first in (0, 100, 200))
+    model = Model(formula=" + ".join(f"({bracket})" for bracket in brackets))
+    (tmp_path / "wide.xlsx").write_bytes(model.export("excel"))
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    convert = ["soffice", profile, "--convert-to", "xlsx", "--outdir", tmp_path / "out", tmp_path / "wide.xlsx"]
+    openpyxl.load_workbook(tmp_path / "wide.xlsx").save(tmp_path / "wide.xlsx")  # drops the stored results
+    subprocess.run(convert, check=True)
+    header, *rows = openpyxl.load_workbook(tmp_path / "out/wide.xlsx", data_only=True)["Model"].values
+    columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
+    np.testing.assert_allclose(columns["prediction"], model.predict({name: columns[name] for name in model.columns}))

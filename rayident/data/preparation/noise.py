@@ -37,9 +37,9 @@ class _Fit(NamedTuple):
 
 
 def errors_grow_with_the_value(sample: Sample, candidates: Sequence[Variable]) -> bool:
-    """Then the logarithm of the target has even noise."""
+    """Then the logarithm of the target has even noise. Of more inputs, those left out would pass for such noise."""
     magnitudes = sample.target * np.sign(sample.target[0])
-    if not 0 < _LEAST_SPAN * magnitudes.min() < magnitudes.max():
+    if len(candidates) > _MOST_INPUTS or not 0 < _LEAST_SPAN * magnitudes.min() < magnitudes.max():
         return False
     sample = sample.thinned(_ROWS_TO_FIT)
     target = np.log(np.abs(sample.target))

@@ -83,7 +83,7 @@ class GuardedTask(RegressionTask):
         (tree,), own = candidate.trees, candidate.training_error
         guarded = math.hypot(math.sqrt(weight) * self._error_by_the_vote(tree), math.sqrt(1 - weight) * own)
         on_its_own = own * self.vote.gap(size(tree)) ** _POWER_OF_THE_GAP
-        return min(on_its_own, guarded)
+        return max(min(on_its_own, guarded), self.vote.unproven_error)
 
     def polished(self, candidate: Candidate) -> Candidate:
         """Polishing fits the constants to the measured rows alone, which undoes the guard.

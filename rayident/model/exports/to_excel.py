@@ -18,6 +18,7 @@ EXAMPLE_ROWS = 30
 _LONGEST_HORIZON = 100  # each step takes a column
 # Excel takes 8,192 characters and 64 levels in a formula. An operation joins up to four parts, and is then guarded.
 _LONGEST_PART, _DEEPEST_PART, _LONGEST_FORMULA = 1_500, 50, 8_192
+_MOST_CHECKS = 50  # in one AND, which takes 255 and is repeated in every part
 _SPELLINGS = {"where": "IF", "log": "LN", "pow": "POWER"}
 
 
@@ -116,7 +117,14 @@ class _Sheet:
             f'{self._cells_of(each)}<>""' if each.source.levels else f"COUNT({self._cells_of(each)})={each.signal.span}"
             for each in inputs
         ]
+        if len(checks) > _MOST_CHECKS:
+            groups = (inputs[first : first + _MOST_CHECKS] for first in range(0, len(inputs), _MOST_CHECKS))
+            checks = [self._set_checks_aside(group) for group in groups]
         return f"AND({', '.join([*checks, *more]) or 'TRUE'})"
+
+    def _set_checks_aside(self, inputs: list[Input]) -> str:
+        self._set(place := self._add("inputs are there"), self._all_there(inputs))
+        return _cell(place)
 
     def _fill(self, place: int, formula: Node, guard: str, value_of: Callable[[Input], str]) -> None:
         def set_aside(part: str) -> str:
