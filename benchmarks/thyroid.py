@@ -22,9 +22,14 @@ WAYS = {
     "the same without either": {"task": "regression", "racing": False, "sliding_window": "off"},
 }
 
+# Windows are what is measured here, and folds have none.
+BY_VALIDATION = {"folds": 0, "nonnegative": False, "drop_wild_rows": False}
+
 
 def run(settings, seed, workers=1):
-    result = rayident.fit(data_path("papers/thyroid.csv"), "class", test=0.2, seed=seed, workers=workers, **settings)
+    result = rayident.fit(
+        data_path("papers/thyroid.csv"), "class", test=0.2, seed=seed, workers=workers, **BY_VALIDATION | settings
+    )
     variance = np.loadtxt(data_path("papers/thyroid.csv"), delimiter=",", skiprows=1, usecols=-1).var()
     test, search = result.model.test, result.search
     quality = test.accuracy if result.model.labels else test.rmse**2 / variance

@@ -9,6 +9,7 @@ import pytest
 from rayident.engines.engine import open_engine
 from rayident.engines.interrupts import Interrupts
 from rayident.evolution.archipelago import ArchipelagoState
+from rayident.expression.parsing import parse
 from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.runs.plan import Plan
 from rayident.search.account import Account
@@ -65,3 +66,8 @@ def test_they_share_one_time_limit():
     _, _, (account, states) = search([*TARGETS], time_limit=1)
     assert [state.stopped_by for state in states.values()] == ["time", "time"]
     assert sum(state.seconds for state in states.values()) == pytest.approx(account.seconds, rel=0.5)
+
+
+def test_inputs_may_be_formulas():
+    islands = FormulaIslands(LeastSquares([parse("sqrt(a/b)")], ROWS, ROWS.targets), Settings().part(BreedingSettings))
+    assert islands.table.variables == [parse("sqrt(a/b)")]

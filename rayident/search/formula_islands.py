@@ -42,7 +42,11 @@ class FormulaIslands:
             lags=problem.filter.lags.tolist() if problem.filter else None,
             rows=self.table.rows if problem.filter else 0,
         )
-        self._encoder = Encoder(inputs, rules_of(self._space, breeding))
+
+    @functools.cached_property
+    def _encoder(self) -> Encoder:
+        """Only for inputs that are columns; those of a law's view may be formulas."""
+        return Encoder(self.table.variables, rules_of(self._space, self._breeding))
 
     def genome(self, formula: Tree) -> Nodes | None:
         """None if it is beyond the limits of size, depth or nesting."""
