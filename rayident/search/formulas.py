@@ -1,6 +1,7 @@
 """Search a dataset for formulas, round by round, and finish them within the time limit."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -218,7 +219,10 @@ class FormulaSearch:
 
     def _describe(self, best: Population, window: Window) -> str:
         terms, searched = self._islands.terms(best.genomes[0]), self.task.dataset.searched
-        sketch = self.task.sketch(terms, searched.at(searched.rows[slice(*window)]).thinned(_SKETCH_ROWS))
+        # The table may have the vote's rows among the measured ones, and so be longer.
+        share = min(len(searched) / self._islands.table.rows, 1)
+        rows = searched.rows[int(share * window.start) : math.ceil(share * window.stop)]
+        sketch = self.task.sketch(terms, searched.at(rows).thinned(_SKETCH_ROWS))
         return sketch or "terms " + ", ".join(to_text(simplify(term)) for term in terms)
 
     def _finish_leader(self, search: IslandSearch) -> Candidate | None:
