@@ -12,7 +12,8 @@ import typer
 from rayident.errors import InputError, listing
 from rayident.settings import Settings
 
-_GROUPS_GIVEN_ONCE, _LISTS_IN_ONE_VALUE = ("Data", "Reading", "Time"), ("operators", "costs", "nesting", "bounds")
+_GROUPS_GIVEN_ONCE = ("Data", "Reading", "Time")
+_LISTS_IN_ONE_VALUE = ("operators", "costs", "nesting", "bounds", "mistake_costs", "false_alarms")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Pick = Annotated[

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from rayident.fitting.losses import LOSSES
+from rayident.model import wording
 from rayident.model.scores import ClassErrors, Errors
 from rayident.runs.model import Model
 from rayident.runs.result import Result, RowCounts
@@ -53,10 +54,9 @@ def describe_rows(rows: RowCounts) -> str:
 
 
 def print_model(model: Model, title: str) -> None:
-    print(f"{title}, size {model.size}" + (". It answers the label whose formula is largest" * bool(model.labels)))
-    formulas = {f"{model.target} =": model.formula} if isinstance(model.formula, str) else model.formula
-    for name, text in formulas.items():
-        print(printable(f"  {name}{':' * bool(model.labels)} {text}"))
+    print(printable(f"{title}, {wording.caption(model)}"))
+    for line in wording.lines(model):
+        print(printable(f"  {line}"))
     print(printable(f"It needs the columns: {', '.join(model.columns) or 'none'}"), end="\n\n")
 
 
@@ -87,7 +87,12 @@ def _parts_of(model: Model) -> dict[str, Errors]:
 
 def _figures(errors: Errors) -> dict[str, str]:
     if isinstance(errors, ClassErrors):
-        return {"accuracy": f"{errors.accuracy:.4f}", "balanced accuracy": f"{errors.balanced_accuracy:.4f}"}
+        return {
+            "accuracy": f"{errors.accuracy:.4f}",
+            "balanced accuracy": f"{errors.balanced_accuracy:.4f}",
+            "log loss": figure(errors.log_loss, ".4f"),
+            "ROC AUC": figure(errors.roc_auc, ".4f"),
+        }
     return {
         "RMSE": figure(errors.rmse),
         "R2": figure(errors.r2, ".6g"),
@@ -127,9 +132,11 @@ def _print_formulas(result: Result, chosen: Model) -> None:
 def _print_linear(linear: Model, chosen: Model) -> None:
     if linear.formula == chosen.formula:
         print("This is the linear model.", end="\n\n")
-    elif isinstance(linear.formula, str):
-        print(f"The linear model, size {linear.size}. --pick linear takes it.")
-        print(printable(f"  {linear.target} = {linear.formula}"), end="\n\n")
+        return
+    print(f"The linear model, size {linear.size}. --pick linear takes it.")
+    if len(linear.trees) <= 2:  # the sums of many classes would bury the chosen model
+        print(printable(f"  {wording.lines(linear)[0]}"))
+    print()
 
 
 def _print_doubts(model: Model, rivals: list[Model]) -> None:

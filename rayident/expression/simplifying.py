@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from rayident.expression.evaluation import evaluate
 from rayident.expression.tree import Call, Tree, Variable, call
 
 _SIGNS = {"add": 1, "sub": -1}
+_TERMS_IN_A_BRACKET = 100  # a longer sum would nest too deeply for the parser and for other languages
 
 
 class Product(NamedTuple):
@@ -30,6 +30,8 @@ def simplify(tree: Tree) -> Tree:
         return tree
     tree = Call(tree.operator, tuple(map(simplify, tree.arguments)))
     if all(isinstance(argument, float) for argument in tree.arguments):
+        from rayident.expression.evaluation import evaluate  # printing a model should not wait for Numba
+
         return _if_finite(float(evaluate([tree], {}, 1)[0, 0]), tree)
     match tree.operator.name, *tree.arguments:
         case "mul" | "div", _, _:
@@ -104,6 +106,10 @@ def distinct_terms(found: Iterable[Tree]) -> list[Product]:
     return list(dict.fromkeys(essence(simplify(term)) for term in found))
 
 
+def is_a_weighted_sum(tree: Tree) -> bool:
+    return all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree)))
+
+
 def within(tree: Tree, low: float, high: float) -> Tree:
     tree = call("max", tree, low) if low > -math.inf else tree
     return call("min", tree, high) if high < math.inf else tree
@@ -125,6 +131,10 @@ def summands(tree: Tree) -> list[Tree]:
 
 
 def weighted_sum(intercept: float, weights: Sequence[float], terms: Sequence[Product]) -> Tree:
+    if len(terms) > _TERMS_IN_A_BRACKET:
+        first = weighted_sum(intercept, weights[:_TERMS_IN_A_BRACKET], terms[:_TERMS_IN_A_BRACKET])
+        rest = weighted_sum(0.0, weights[_TERMS_IN_A_BRACKET:], terms[_TERMS_IN_A_BRACKET:])
+        return first if rest == 0.0 else call("add", first, rest)
     total: Tree = intercept
     for weight, term in zip(weights, terms, strict=True):
         if weight and total == 0.0:

@@ -9,7 +9,7 @@ from rayident.expression.tree import Tree
 from rayident.model.record import Constant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     draft: list[Tree]  # one for each equation, fitted to the training rows alone
     trees: list[Tree]  # fitted to the validation rows too

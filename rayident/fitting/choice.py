@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from rayident.expression.simplifying import distinct_terms, summands
-from rayident.expression.tree import Variable, history_of, variables
+from rayident.expression.simplifying import is_a_weighted_sum
+from rayident.expression.tree import history_of, variables
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.tasks.task import Task
 from rayident.model.record import ModelRecord
@@ -36,23 +36,28 @@ class Contender(NamedTuple):
 
 def choose(task: Task, candidates: Iterable[Candidate | None], polishes: bool, linear: Contender | None) -> Choice:
     """The model with the least description length. A constant always competes."""
-    finished = {id(candidate): (candidate, task.model(candidate)) for candidate in front_of(task, candidates)}
-    front = [candidate for candidate, model in finished.values() if _is_defined(model)]
-    best, *others = sorted(_up_to_a_law(task, front), key=lambda candidate: _description_length(task, candidate))
-    if linear and _beats(task, linear, best):  # then a shorter weighted sum may still do
-        sums = [each for each in front if _is_a_weighted_sum(each)]
-        best = best_of(task, sums) if sums else best
-        others = [each for each in others if each is not best]
-    if linear and _beats(task, linear, best):
-        best, model, rivals = linear.candidate, task.model(linear.candidate, is_chosen=True), []
-    else:
-        model = task.model(task.polished(best), is_chosen=True) if polishes else finished[id(best)][1]
-        model = model if _is_defined(model) else finished[id(best)][1]
+    finished = {candidate: task.model(candidate) for candidate in front_of(task, candidates)}
+    front = [candidate for candidate, model in finished.items() if _is_defined(model)]
+    ranked = sorted(_up_to_a_law(task, front), key=lambda candidate: _description_length(task, candidate))
+    best = _against_the_linear_model(task, ranked[0], front, linear) if linear else ranked[0]
+    if best in finished:
+        model = task.model(task.polished(best), is_chosen=True) if polishes else finished[best]
+        model = model if _is_defined(model) else finished[best]
         doubt = _TELLING_EVIDENCE / (2 * len(task.dataset.searched)) if task.is_small else 0
         bar = _description_length(task, best) + doubt
-        rivals = [finished[id(each)][1] for each in others[:_MOST_RIVALS] if _description_length(task, each) < bar]
-    table = [(each.training_error, finished[id(each)][1]) for each in front if each is not best]
+        others = [each for each in ranked if each is not best][:_MOST_RIVALS]
+        rivals = [finished[each] for each in others if _description_length(task, each) < bar]
+    else:
+        model, rivals = task.model(best, is_chosen=True), []
+    table = [(each.training_error, finished[each]) for each in front if each is not best]
     return Choice(model, _by_size(table, model, best.training_error), rivals)
+
+
+def _against_the_linear_model(task: Task, best: Candidate, front: list[Candidate], linear: Contender) -> Candidate:
+    """Where the best formula loses, a shorter weighted sum may still do."""
+    sums = [each for each in front if _is_a_weighted_sum(each)]
+    challengers = [best, best_of(task, sums)] if sums else [best]
+    return next((each for each in challengers if not _beats(task, linear, each)), linear.candidate)
 
 
 def _by_size(others: list[tuple[float, ModelRecord]], chosen: ModelRecord, its_error: float) -> list[ModelRecord]:
@@ -81,8 +86,8 @@ def _up_to_a_law(task: Task, front: list[Candidate]) -> list[Candidate]:
 def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     """The plainer of the two wins, unless the other is clearly better. Only a shorter weighted sum is plainer."""
     candidate = linear.candidate
-    cost = task.cost(candidate.trees)
-    if cost > task.settings.linear_size or not task.constraints.keeps_directions(candidate.trees[0]):
+    cost, is_too_large = task.cost(candidate.trees), task.size(candidate.trees) > task.settings.linear_size
+    if is_too_large or not task.constraints.keeps_directions(candidate.trees[0]):
         return False
     length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
     has_lags = history_of(variables(*candidate.trees)) > 0
@@ -93,7 +98,7 @@ def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
 
 
 def _is_a_weighted_sum(candidate: Candidate) -> bool:
-    return all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(candidate.trees[0])))
+    return all(map(is_a_weighted_sum, candidate.trees))
 
 
 def best_of(task: Task, front: list[Candidate]) -> Candidate:

@@ -12,10 +12,10 @@ from rayident.fitting.cross_validation import Comparison, compare
 from rayident.fitting.linear import Matrix
 from rayident.fitting.ridge import Ridge, cross_validate, fit_ridge
 from rayident.fitting.tasks.regression import RegressionTask
+from rayident.problems.inputs.table import rows_to_select_on
 
 _FAR_BETTER = 0.5  # than the linear model; then its other inputs only make up for a curve
 _FOLDS_WITHOUT_A_VOTE = 8
-_MOST_CELLS, _ROWS_FOR_ANY_WIDTH = 25_000_000, 2_000  # for choosing the penalty; more would hold up a short run
 
 
 class LinearModel:
@@ -23,12 +23,9 @@ class LinearModel:
         """A loss whose weights depend on the model takes them from the `pilot`."""
         dataset, settings = task.dataset, task.settings
         self._task, self._pilot = task, pilot
-        sample, count = dataset.searched, settings.folds or _FOLDS_WITHOUT_A_VOTE
-        if not dataset.has_folds:
-            sample, count = (
-                sample.thinned(max(_MOST_CELLS // len(candidates), _ROWS_FOR_ANY_WIDTH)),
-                _FOLDS_WITHOUT_A_VOTE,
-            )
+        sample, count = dataset.searched, settings.folds or 0
+        if not dataset.has_folds:  # more rows would hold up a short run
+            sample, count = sample.thinned(rows_to_select_on(len(sample), len(candidates))), _FOLDS_WITHOUT_A_VOTE
         self._folds = cut_folds(sample, dataset.originals, count, settings.seed)
         self._ridge = self._cross_validate(candidates)
         final = fit_ridge(self._ridge, task.known, task.weights_near(pilot, task.known))
@@ -37,7 +34,8 @@ class LinearModel:
     def against(self, unseen: Matrix) -> Comparison:
         """How far ahead other outputs for the folds' rows are."""
         sample = self._folds.sample
-        return compare(unseen, self._ridge.unseen, sample.target, self._task.weights_near(self._pilot, sample))
+        weights = self._task.weights_near(self._pilot, sample)
+        return compare(unseen - sample.target, self._ridge.unseen - sample.target, weights)
 
     def widened(self, inputs: Sequence[Variable], unexplained: float) -> list[Variable]:
         """A selection finds a smallest set. Where many weak inputs clearly help beyond it, all are added.
@@ -48,7 +46,7 @@ class LinearModel:
         sample = self._folds.sample
         if unexplained < _FAR_BETTER * (self._ridge.error / spread(sample.target, sample.weights)) ** 2:
             return [*inputs]
-        lead = self.against(self._cross_validate(inputs).unseen if inputs else self._folds.unseen_means())
+        lead = self.against(self._cross_validate(inputs).unseen if inputs else self._folds.unseen_constants())
         if lead.gain > -lead.doubt:
             return [*inputs]
         return [*dict.fromkeys([*inputs, *self._ridge.inputs])]

@@ -11,9 +11,11 @@ from rayident.data.preparation.weights import read_weights
 from rayident.data.table.sample import Sample
 from rayident.errors import InputError
 from rayident.expression.calculus import load_calculus
+from rayident.expression.conditions import conjunction, conjuncts
 from rayident.expression.evaluation import load_interpreter
 from rayident.expression.simplifying import signed_sum, signed_terms, unclipped, with_tidy_signs
 from rayident.expression.tree import Call, Free, Tree, call, freed
+from rayident.fitting.classes.decision import resolve_decision
 from rayident.fitting.constants import free_places, free_values
 from rayident.fitting.losses import loss_weights
 from rayident.fitting.provenance import Provenance
@@ -47,20 +49,27 @@ def refit(
     train, test = _split(trial, share, settings)
 
     is_marked = not constants and any(map(free_places, model.trees))
-    start = model.trees if is_marked else [_freed(tree, constants or "linear") for tree in model.trees]
+    free = _freed_rules if model.rules else _freed
+    start = model.trees if is_marked else [free(tree, constants or "linear") for tree in model.trees]
     old = free_values(*start).tolist()
     if len(train) <= max(len(free_places(tree)) for tree in start):
         raise InputError(f"There are too few rows: {len(train)} to fit {len(old)} constants.")
     load_interpreter()
     load_calculus()
-    trees = task_type(settings, bool(labels), bool(model.feedback)).refit(start, model, train, settings)
+    task = task_type(settings, bool(labels), bool(model.feedback))
+    trees = task.refit(start, model, train, settings)
+    trees = [free(tree, constants or "linear") for tree in trees] if model.rules else trees
 
     def judged(own: ModelRecord) -> ModelRecord:
         errors = errors_on(own, {"train": train, "test": test}, labels, settings.horizon)
         return own.model_copy(update={"validation": None, "test": None} | errors)
 
     new = Provenance(train, model.target, settings, model).model([*map(with_tidy_signs, trees)], labels)
-    return judged(new), judged(model), [*zip(old, free_values(*trees).tolist(), strict=True)]
+    return (
+        judged(task.completed(new, train, settings)),
+        judged(model),
+        [*zip(old, free_values(*trees).tolist(), strict=True)],
+    )
 
 
 def _held_out_share(test: Any) -> float:
@@ -83,7 +92,10 @@ def _settings_of(trial: Trial) -> Settings:
     if trial.has_wild_rows and loss == "squared" and not trial.labels and "loss" not in trial.settings.model_fields_set:
         log.warning("So the loss is robust, and such rows only count if the formula explains them.")
         loss = "robust"
-    settings = trial.settings.resolve(**training.as_settings() | {"weights": weights, "loss": loss})
+    earlier = training.as_settings() | {"weights": weights, "loss": loss}
+    if trial.settings.mistake_costs or trial.settings.false_alarms:
+        earlier |= {"mistake_costs": {}, "false_alarms": None}
+    settings = resolve_decision(trial.settings.resolve(**earlier), trial.labels, trial.sample)
     if trial.labels and (settings.bounds != NO_BOUNDS or settings.increasing or settings.decreasing):
         raise InputError(f"Directions and bounds are for a regression, but {settings.target!r} holds classes.")
     return settings
@@ -112,6 +124,23 @@ def _freed(tree: Tree, constants: str) -> Tree:
     return signed_sum(
         ((sign, _freed_term(term, constants)) for sign, term in terms if not isinstance(term, float)), offset
     )
+
+
+def _freed_rules(tree: Tree, constants: str) -> Tree:
+    """Their probabilities, and for "all" their thresholds too."""
+    if not isinstance(tree, Call):
+        return freed(tree)
+    *test, value, rest = tree.arguments
+    condition = test[0] if len(test) == 1 else call("gt", *test)
+    if constants == "all":
+        condition = conjunction([*map(_with_a_free_threshold, conjuncts(condition))])
+    return call("choose", condition, freed(value), _freed_rules(rest, constants))
+
+
+def _with_a_free_threshold(condition: Tree) -> Tree:
+    if isinstance(condition, Call) and condition.operator.name in ("gt", "le"):
+        return Call(condition.operator, (condition.arguments[0], freed(condition.arguments[1])))
+    return condition
 
 
 def _freed_term(term: Tree, constants: str) -> Tree:

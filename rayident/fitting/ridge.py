@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rayident.data.preparation.folds import Folds
-from rayident.data.table.sample import Rows, Sample
+from rayident.data.table.sample import Sample
 from rayident.data.table.statistics import RowWeights, mean, roots_of, spread
 from rayident.expression.simplifying import Product, weighted_sum
-from rayident.expression.tree import Tree, Variable, call
-from rayident.fitting.cross_validation import Judge
+from rayident.expression.tree import Tree, Variable
+from rayident.fitting.cross_validation import Judge, best_correlated
 from rayident.fitting.linear import Matrix, shorten
 
-MOST_INPUTS = 300  # of more, those that correlate best; the time grows with the square
 _PENALTIES = np.geomspace(1e-6, 1e5, 34)  # on standardised inputs, in rows
-_TERMS_IN_A_BRACKET = 100  # a longer sum would nest too deeply for the parser and for other languages
 _TOLERANCE = 0.001  # of the residual: a coefficient keeps the digits that move an output by more
 
 
@@ -52,18 +49,16 @@ class _Path:
 
 
 def cross_validate(folds: Folds, candidates: Sequence[Variable], weights: RowWeights) -> Ridge:
-    """Of too many candidates, each fold picks its own, or the luckiest would pass for evidence."""
     sample, unit = folds.sample, float(spread(folds.sample.target))
     target = sample.target / unit
-    picks = _best_correlated(sample, candidates, weights, np.vstack([~folds.is_left_out, np.ones(len(sample), bool)]))
+    picks = best_correlated(folds, candidates, sample.targets, weights)
     columns = {index: sample[candidates[index]] for index in np.unique(picks)}
     sums = np.zeros((len(_PENALTIES), len(sample)))
     for fold, is_left_out in enumerate(folds.is_left_out):
         values, own = np.array([columns[index] for index in picks[fold]]), folds.own(fold)
         path = _Path(values[:, own], target[own], None if weights is None else weights[own])
         sums[:, is_left_out] += path.outputs(values[:, is_left_out], _PENALTIES)
-    counts = folds.is_left_out.sum(axis=0)
-    unseen = np.where(counts > 0, sums / np.maximum(counts, 1), mean(target, weights))
+    unseen = folds.means_of_unseen(sums, mean(target, weights))
     errors = [*map(Judge(target, weights, folds.is_left_out).error, unseen)]
     best = int(np.argmin(errors))
     inputs = [candidates[index] for index in picks[-1]]
@@ -76,25 +71,4 @@ def fit_ridge(ridge: Ridge, sample: Sample, weights: RowWeights) -> Tree:
     tolerance = _TOLERANCE * ridge.error
     slopes = [*map(shorten, effects / path.spreads, tolerance / path.spreads)]
     intercept = shorten(path.offset - np.dot(slopes, path.means), tolerance)
-    terms = [Product((name,), ()) for name in ridge.inputs]
-    formula = weighted_sum(intercept, slopes[:_TERMS_IN_A_BRACKET], terms[:_TERMS_IN_A_BRACKET])
-    for first in range(_TERMS_IN_A_BRACKET, len(terms), _TERMS_IN_A_BRACKET):
-        bracket = slice(first, first + _TERMS_IN_A_BRACKET)
-        formula = call("add", formula, weighted_sum(0.0, slopes[bracket], terms[bracket]))
-    return formula
-
-
-def _best_correlated(
-    sample: Sample, candidates: Sequence[Variable], weights: RowWeights, counts: NDArray[np.bool_]
-) -> Rows:
-    """For each set of rows that `counts`, the places of the candidates, in their order."""
-    if len(candidates) <= MOST_INPUTS:
-        return np.tile(np.arange(len(candidates)), (len(counts), 1))
-    shares = counts * (1.0 if weights is None else weights)
-    shares /= shares.sum(axis=1, keepdims=True)
-    pulls = shares * (sample.target - (shares @ sample.target)[:, None])
-    strengths = np.empty((len(counts), len(candidates)))
-    for index, name in enumerate(candidates):
-        values = sample[name]
-        strengths[:, index] = np.abs(pulls @ values) / (values.std() or np.inf)
-    return np.sort(np.argsort(-strengths, axis=1, kind="stable")[:, :MOST_INPUTS], axis=1)
+    return weighted_sum(intercept, slopes, [Product((name,), ()) for name in ridge.inputs])

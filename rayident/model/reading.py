@@ -50,7 +50,7 @@ def table_for(model: ModelRecord, recordings: list[Recording], settings: Setting
     """To predict from. No cell's value stops that: a row that cannot be used gets no prediction."""
     reading = settings if model.history else settings.of_reading(time_column="none")
     usage = Usage(bool(model.history), refuses_infinity=False, memory=memory_of(model))
-    table = open_table(recordings, reading, usage, model.target)
+    table = open_table(recordings, reading, usage, model.target if model.feedback else None)
     check_table(model, table)
     return table
 

@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from pydantic import computed_field, model_validator
+from typing_extensions import TypedDict  # pydantic does not take Python 3.11's own
 
 from rayident.data.table.labels import Label
 from rayident.errors import InputError, suggestion
 from rayident.expression import tree
+from rayident.expression.conditions import conditions_of, conjuncts
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
 from rayident.model.links import Link, link_for
@@ -31,6 +33,11 @@ class Range(NamedTuple):
     high: float
 
 
+# `if` is in formula text, and None in the last rule. `rows` are the training rows that the rule answers for, and
+# `right` is the share of those that have its label.
+Rule = TypedDict("Rule", {"if": str | None, "then": Label, "rows": int, "right": float | None})
+
+
 class Training(Record):
     """What a model was fitted under, by the names of the settings. A refit keeps to it."""
 
@@ -40,6 +47,10 @@ class Training(Record):
     bounds: tuple[float | None, float | None] = (None, None)  # JSON has no infinity
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
+    form: str = "formula"
+    classifier: str = "softmax"
+    mistake_costs: dict[str, float] = {}
+    false_alarms: tuple[str, float] | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -56,6 +67,8 @@ class ModelRecord(Record):
     formula: str | dict[str, str]  # a classifier has one for each label
     target: str | None = None
     labels: list[Label] | None = None  # as numbers, booleans or text, like the training data's
+    shifts: list[float] | None = None  # added to the labels' formulas before the largest is taken
+    rules: list[Rule] | None = None  # what the formulas amount to, if they are a list of rules
     train: Errors | None = None
     validation: Errors | None = None  # from before the coefficients were fitted to these rows too
     test: Errors | None = None
@@ -82,6 +95,8 @@ class ModelRecord(Record):
             list(map(str, self.labels)) if self.labels else None
         ):
             raise ValueError("a classifier needs one formula for each of its labels")
+        if self.shifts and len(self.shifts) != len(self.labels or ()):
+            raise ValueError("there must be one shift for each label")
         return self
 
     @cached_property
@@ -96,7 +111,7 @@ class ModelRecord(Record):
 
     @property
     def link(self) -> Link:
-        return link_for(self.labels)
+        return link_for(self.labels, self.shifts)
 
     @cached_property
     def variables(self) -> list[tree.Variable]:
@@ -105,6 +120,8 @@ class ModelRecord(Record):
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def size(self) -> int:
+        if self.rules:
+            return sum(len(conjuncts(condition)) for condition in conditions_of(self.trees[0]))
         return max(map(tree.size, self.trees))
 
     @computed_field  # type: ignore[prop-decorator]
@@ -157,9 +174,13 @@ class ModelRecord(Record):
         def leaf(old: Any) -> Any:
             return replace(old, column=new(old.column)) if isinstance(old, tree.Signal) else new(old)
 
+        def rule(old: Rule) -> Rule:
+            return old | {"if": old["if"] and to_text(tree.with_leaves(parse(old["if"]), leaf))}
+
         markers = (text.rpartition("=") for text in reading.missing)
         facts = {name: getattr(self, name) for name in type(self).model_fields if name != "formula"} | {
             "target": new(self.target),
+            "rules": self.rules and [*map(rule, self.rules)],
             "ranges": {new(name): own for name, own in self.ranges.items()},
             "levels": {new(name): own for name, own in self.levels.items()},
             "units": {new(name): own for name, own in self.units.items()},

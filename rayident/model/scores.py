@@ -58,6 +58,8 @@ class ClassErrors(Record):
     confusion: dict[str, dict[str, int]]  # true label, then predicted label
     recall: dict[str, float | None]
     precision: dict[str, float | None]
+    log_loss: float | None = None  # None beside an undefined row, or a label that the model lacks
+    roc_auc: float | None = None  # the mean over the classes, each against the rest
     undefined_rows: int = 0
 
     @classmethod
@@ -83,3 +85,15 @@ class ClassErrors(Record):
 
 
 Errors = RegressionErrors | ClassErrors
+
+
+def roc_auc(scores: NDArray[np.float64], true: NDArray[Any]) -> float:
+    """`scores` is (label, row). Ties count half. NaN without two classes, or beside an undefined score."""
+    present, areas = np.flatnonzero(np.bincount(true)), []
+    if len(present) < 2 or np.isnan(scores).any():
+        return np.nan
+    for label in present:
+        own, others = np.sort(scores[label, true == label]), np.sort(scores[label, true != label])
+        below, not_above = others.searchsorted(own, "left"), others.searchsorted(own, "right")
+        areas.append((below + not_above).mean() / (2 * len(others)))
+    return float(np.mean(areas))

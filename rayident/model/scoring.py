@@ -23,7 +23,7 @@ from rayident.settings import Settings
 
 Key = TypeVar("Key")
 _MOST_GROUPS = 1_000
-_ROWS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 400_000
 
 
 class Trial(NamedTuple):
@@ -118,8 +118,9 @@ def errors_on(
 
 
 def _plain_errors(model: ModelRecord, sample: Sample, labels: Sequence[Label] | None) -> Errors:
-    pieces, link = map(sample.at, np.array_split(sample.rows, 1 + len(sample) // _ROWS_AT_ONCE)), link_for(labels)
-    return link.errors(np.concatenate([link.indices(values_on(model, piece)) for piece in pieces]), sample.target)
+    pieces = np.array_split(sample.rows, min(1 + len(sample) * len(model.trees) // _CELLS_AT_ONCE, len(sample)))
+    values = (values_on(model, sample.at(piece)) for piece in pieces)
+    return link_for(labels, model.shifts).errors(values, sample.target)
 
 
 def _groups(table: Table, by: str) -> NDArray[np.str_]:

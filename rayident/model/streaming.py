@@ -9,6 +9,7 @@ import pyarrow as pa
 from rayident.data.files.cells import as_strings
 from rayident.data.files.recording import Recording, joined
 from rayident.data.files.sources import read_blocks
+from rayident.data.table.computed import sources_of
 from rayident.data.table.names import match_columns
 from rayident.data.table.table import Table
 from rayident.data.table.time_columns import candidate_columns
@@ -54,7 +55,7 @@ def _needed(
             table = Table([block])
             asked = [text for own in (settings, model.reading) for text in (own.time_column, own.group) if text]
             names = {*model.columns, str(model.target), *candidate_columns(table), *match_columns(keep, table)}
-            names |= {*asked, *",".join(asked).split(",")}
+            names |= {*asked, *",".join(asked).split(","), *sources_of(str(model.target))}
         yield block.with_only(names)
 
 

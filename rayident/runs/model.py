@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from markupsafe import Markup
 from numpy.typing import NDArray
 
+from rayident.model import wording
 from rayident.model.record import ModelRecord
 from rayident.model.scores import Errors
 
@@ -49,6 +51,10 @@ class Model(ModelRecord):
         new, old, pairs = refit(self, data, constants, options | {"target": target or self.target})
         return Refit(Model.from_record(new), Model.from_record(old), pairs)
 
+    def describe(self) -> str:
+        """As `fit` prints it."""
+        return "\n".join(wording.lines(self))
+
     def export(self, to: str, name: str = "", single: bool = False) -> str | bytes:
         """As python, c, latex, excel or onnx. C takes a prefix for its names, and may be in single precision."""
         from rayident.model.exports import export
@@ -66,6 +72,8 @@ class Model(ModelRecord):
         from rayident.model.exports.program import lower
         from rayident.model.exports.typesetting import typeset
 
+        if self.labels:
+            return Markup("<pre class='formula'>{}</pre>").format(self.describe())
         return typeset(lower(self))
 
 

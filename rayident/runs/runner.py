@@ -14,6 +14,7 @@ from rayident.expression.evaluation import load_interpreter
 from rayident.expression.feedback import load_simulator
 from rayident.problems.formulas import host as formula_host
 from rayident.problems.inputs import host as input_host
+from rayident.problems.rules import problem as rule_problem
 from rayident.runs import folder
 from rayident.runs.checkpointer import Checkpointer
 from rayident.runs.plan import Plan
@@ -67,7 +68,7 @@ def _load_kernels(plan: Plan) -> None:
     if plan.selects:
         input_host.load_kernels()
     if plan.command == "fit":
-        formula_host.load_kernels()
+        (rule_problem if plan.settings.form == "rules" else formula_host).load_kernels()
         load_interpreter()
         load_calculus()
         if plan.dataset.feedback:

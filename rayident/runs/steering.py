@@ -9,6 +9,7 @@ from rayident.data.table.names import match_columns
 from rayident.errors import InputError, listing, suggestion
 from rayident.expression.parsing import parse
 from rayident.expression.tree import Call, column_of, variables, walk
+from rayident.fitting.classes.decision import resolve_decision
 from rayident.runs.stored import load_model
 from rayident.settings import Settings
 from rayident.settings.declaring import NO_BOUNDS
@@ -18,6 +19,7 @@ def resolve_steering(settings: Settings, dataset: Dataset) -> Settings:
     """With names in place of patterns, and formulas in place of saved models."""
     if dataset.labels and (settings.increasing or settings.decreasing or settings.bounds != NO_BOUNDS):
         raise InputError(f"Directions and bounds are for a regression, but {dataset.target!r} holds classes.")
+    settings = resolve_decision(settings, dataset.labels, dataset.seen)
     rising, falling = (
         match_columns(names, dataset.train.table) for names in (settings.increasing, settings.decreasing)
     )

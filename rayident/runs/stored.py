@@ -50,7 +50,7 @@ def load_result(path: Path) -> Result:
     if result.model:
         changes["model"] = model = _with_training(result.model, file.parent)
         changes["front"] = [each.model_copy(update={"training": model.training}) for each in result.front]
-        changes["linear"] = result.linear and result.linear.model_copy(update={"training": model.training})
+        changes["linear"] = result.linear and _with_training(result.linear, file.parent)
     return result.model_copy(update=changes)
 
 

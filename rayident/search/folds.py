@@ -7,11 +7,9 @@ import numpy as np
 
 from rayident.data.preparation.folds import Folds
 from rayident.evolution.archipelago import ArchipelagoState
-from rayident.evolution.population import Population
 from rayident.evolution.windows import Window
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
-from rayident.expression.simplifying import simplify
 from rayident.expression.tree import Tree
 from rayident.fitting.linear import Basis
 from rayident.fitting.regression import fit_least_squares
@@ -58,12 +56,13 @@ class FoldSearch:
         self._search: tuple[FormulaIslands, IslandSearch] | None = None  # while it is open
 
     def advance(self) -> Barriers:
-        state, settings = self.state, self._evolution()
+        state, settings = self.state, for_folds(self.task.evolution_settings(), len(self.folds))
         if state.fronts:
             return
-        islands = FormulaIslands(self._twice(), self.task.breeding_settings(), self.task.directions(self.problem))
+        twice = written_twice(self.problem, self.folds)
+        islands = FormulaIslands(twice, self.task.breeding_settings(), self.task.directions(self.problem))
         state.islands = state.islands or ArchipelagoState.seeded(settings.seed)
-        stage = Stage("folds", lambda best, _: _describe(islands, best))
+        stage = Stage("folds", lambda best, _: islands.describe(best.genomes[0]))
         groups = [Window(*stretch) for stretch in self.folds.stretches]
         may_be_exact = len(self.folds.sample) >= _ROWS_TO_BELIEVE_AN_EXACT_FIT
         with islands.open(self.scheduler, settings, state.islands, stage, self._starts, groups, may_be_exact) as search:
@@ -95,23 +94,6 @@ class FoldSearch:
     def _mark(self, share_of_the_rest: float) -> Mark:
         return Mark.at(self.state.share + share_of_the_rest * max(1 - self.state.share, 0))
 
-    def _twice(self) -> LeastSquares:
-        problem, places = self.problem, self.folds.twice
-        weights = None if problem.weights is None else problem.weights[places]
-        sample = problem.sample.at(problem.sample.rows[places])
-        return replace(problem, sample=sample, targets=problem.targets[:, places], weights=weights)
-
-    def _evolution(self) -> EvolutionSettings:
-        settings = self.task.evolution_settings()
-        return settings.changed(
-            islands=len(self.folds) * math.ceil(settings.islands / len(self.folds)),
-            population=max(
-                settings.population // 2, min(settings.population, _SMALLEST_POPULATION), settings.elites + 1
-            ),
-            stop_pressure=min(settings.stop_pressure, _STOP_PRESSURE),
-            sliding_window="off",
-        ).reseeded(-1)
-
     def _fronts(self, islands: FormulaIslands, search: IslandSearch) -> dict[int, list[Tree]]:
         """Each fold's formulas, fitted to its own rows."""
         fronts: dict[int, list[Tree]] = {}
@@ -127,5 +109,21 @@ class FoldSearch:
         return fronts
 
 
-def _describe(islands: FormulaIslands, best: Population) -> str:
-    return "terms " + ", ".join(to_text(simplify(term)) for term in islands.terms(best.genomes[0]))
+def written_twice(problem: LeastSquares, folds: Folds) -> LeastSquares:
+    """The problem on the folds' sample, with its rows in their ring."""
+    places = folds.twice
+    weights = None if problem.weights is None else problem.weights[places]
+    sample = problem.sample.at(problem.sample.rows[places])
+    return replace(problem, sample=sample, targets=problem.targets[:, places], weights=weights)
+
+
+def for_groups(settings: EvolutionSettings, groups: int) -> EvolutionSettings:
+    """With as many islands in each, which stay on its rows."""
+    islands = groups * math.ceil(settings.islands / groups)
+    return settings.changed(islands=islands, sliding_window="off")
+
+
+def for_folds(settings: EvolutionSettings, folds: int) -> EvolutionSettings:
+    population = max(settings.population // 2, min(settings.population, _SMALLEST_POPULATION), settings.elites + 1)
+    pressure = min(settings.stop_pressure, _STOP_PRESSURE)
+    return for_groups(settings, folds).changed(population=population, stop_pressure=pressure).reseeded(-1)

@@ -10,7 +10,8 @@ from rayident.evolution.archipelago import Archipelago, ArchipelagoState
 from rayident.evolution.population import Population
 from rayident.evolution.windows import Window
 from rayident.expression.postfix import Nodes, unflatten
-from rayident.expression.simplifying import unclipped
+from rayident.expression.printing import to_text
+from rayident.expression.simplifying import simplify, unclipped
 from rayident.expression.tree import Tree, is_indicator, size
 from rayident.problems.formulas.host import build_host
 from rayident.problems.formulas.least_squares import LeastSquares
@@ -54,6 +55,9 @@ class FormulaIslands:
 
     def terms(self, genome: Nodes) -> list[Tree]:
         return unflatten(genome, self.table.variables)
+
+    def describe(self, genome: Nodes) -> str:
+        return "terms " + ", ".join(to_text(simplify(term)) for term in self.terms(genome))
 
     @contextmanager
     def open(

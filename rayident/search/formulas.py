@@ -12,7 +12,7 @@ from rayident.evolution.stopping import StopReason
 from rayident.evolution.windows import Window
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
-from rayident.expression.simplifying import simplify, summands
+from rayident.expression.simplifying import summands
 from rayident.expression.tree import Tree, Variable, variables
 from rayident.fitting.candidates import Candidate, StoredCandidate
 from rayident.fitting.choice import Contender, best_of, choose, front_of
@@ -223,7 +223,7 @@ class FormulaSearch:
         share = min(len(searched) / self._islands.table.rows, 1)
         rows = searched.rows[int(share * window.start) : math.ceil(share * window.stop)]
         sketch = self.task.sketch(terms, searched.at(rows).thinned(_SKETCH_ROWS))
-        return sketch or "terms " + ", ".join(to_text(simplify(term)) for term in terms)
+        return sketch or self._islands.describe(best.genomes[0])
 
     def _finish_leader(self, search: IslandSearch) -> Candidate | None:
         """The first time, this also shows how early the search must stop."""

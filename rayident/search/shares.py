@@ -12,6 +12,7 @@ SCREENING, SUBSET_ISLANDS, CONFIRMING = 0.5, 0.85, 0.9
 
 # Of what is left when the folds begin. The first look shows how much noise there is, and so how long they go on.
 FIRST_LOOK_AT_THE_FOLDS, _MOST_FOR_THE_FOLDS = 0.12, 0.6
+FOLDS_OF_A_CLASSIFIER = 0.45
 
 # Of the main search's budget. Earlier, its best formula shows no symmetries yet; later, the views would be too short.
 EARLIEST_FOR_LAWS, LATEST_FOR_LAWS = 0.15, 0.5

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rayident.data.preparation.dataset import FEWEST_ROWS, Dataset
+from rayident.data.preparation.folds import cut_folds
 from rayident.evolution.archipelago import ArchipelagoState
 from rayident.expression.parsing import parse
 from rayident.expression.tree import Variable, column_of
 from rayident.expression.tree import variables as variables_of
+from rayident.fitting.classes.linear import LogisticModel
 from rayident.fitting.linear_model import LinearModel
 from rayident.fitting.tasks import task_type
+from rayident.fitting.tasks.logistic import LogisticTask
 from rayident.fitting.tasks.regression import RegressionTask
+from rayident.fitting.tasks.rules import RulesTask
 from rayident.fitting.tasks.task import Task
 from rayident.search import shares
+from rayident.search.classes import ClassSearch, ClassState
 from rayident.search.findings import Findings
 from rayident.search.formulas import FormulaSearch, FormulaState
 from rayident.search.inputs import InputSearch, Selected, SelectionState
@@ -33,11 +38,12 @@ class SearchState:
     selection: SelectionState | None = None
     selected: Selected | None = None  # once a fit has gone on to its formulas
     formulas: FormulaState = field(default_factory=FormulaState)
+    classes: ClassState | None = None  # in the place of `formulas`, for a classifier that folds choose
 
     @property
     def formula_islands(self) -> list[ArchipelagoState]:
         """The main search's come first."""
-        searches = (self.formulas, self.formulas.folds, self.formulas.laws)
+        searches = (self.formulas, self.formulas.folds, self.formulas.laws, self.classes)
         return [search.islands for search in searches if search and search.islands]
 
     @property
@@ -82,7 +88,7 @@ class Stages:
         self.state.selection = search.state
         return search
 
-    def _formula_search(self) -> FormulaSearch:
+    def _formula_search(self) -> Strategy[Findings]:
         settings, inputs = self.settings, self.dataset.candidates.variables
         if self.state.selected:
             inputs = _measured_together(self.dataset, self._inputs_after(self.state.selected))
@@ -91,27 +97,42 @@ class Stages:
         dataset = self.dataset
         if settings.formula_rows and not dataset.feedback:
             dataset = dataset.thinned(settings.formula_rows)
+        if dataset.labels and dataset.has_folds:
+            return self._class_search(dataset, inputs)
         task = task_type(settings, bool(dataset.labels), bool(dataset.feedback))(dataset, settings)
         linear = self._linear_model(task, inputs)
-        if linear and self.state.selected and settings.widen_selection and not settings.max_inputs:
+        if linear and self.state.selected and self._may_widen:
             inputs = linear.widened(inputs, self.state.selected.selection.error)
         with self.scheduler.clock(runs=False):
             return FormulaSearch(task, inputs, linear, self.state.formulas, self.scheduler)
 
+    def _class_search(self, dataset: Dataset, inputs: list[Variable]) -> ClassSearch:
+        settings, state = self.settings, self.state
+        task = (RulesTask if settings.form == "rules" else LogisticTask)(dataset, settings)
+        folds = cut_folds(dataset.searched, dataset.originals, settings.folds or 0, settings.seed, has_classes=True)
+        linear = LogisticModel(folds, self._linear_candidates(inputs), task.may_have_terms)
+        if state.selected and self._may_widen:
+            inputs = linear.widened(inputs)
+        state.classes = state.classes or ClassState(self.scheduler.share_spent)
+        return ClassSearch(task, inputs, folds, linear, state.classes, self.scheduler)
+
+    @property
+    def _may_widen(self) -> bool:
+        return self.settings.widen_selection and not self.settings.max_inputs
+
     def _linear_model(self, task: Task, inputs: list[Variable]) -> LinearModel | None:
-        """On all candidates that cost no rows, unless the user has limited their number."""
-        dataset = self.dataset
-        if not isinstance(task, RegressionTask) or dataset.feedback:
+        if not isinstance(task, RegressionTask) or self.dataset.feedback:
             return None
-        candidates = inputs
-        if self.state.selected and not self.settings.max_inputs:
-            with_gaps = dataset.table.gaps_in(
-                dataset.candidates.variables, np.append(dataset.seen.rows, dataset.test.rows)
-            )
-            candidates = [
-                each for each in dataset.candidates.variables if column_of(each) not in with_gaps or each in inputs
-            ]
+        candidates = self._linear_candidates(inputs)
         return LinearModel(task, candidates, task.linear_pilot(inputs)) if candidates else None
+
+    def _linear_candidates(self, inputs: list[Variable]) -> list[Variable]:
+        """All that cost no rows, unless the user has limited their number."""
+        dataset, candidates = self.dataset, self.dataset.candidates.variables
+        if not self.state.selected or self.settings.max_inputs:
+            return inputs
+        with_gaps = dataset.table.gaps_in(candidates, np.append(dataset.seen.rows, dataset.test.rows))
+        return [each for each in candidates if column_of(each) not in with_gaps or each in inputs]
 
     def _inputs_after(self, selected: Selected) -> list[Variable]:
         """The candidates for formulas. Only the chosen ones may cost many rows."""

@@ -33,6 +33,8 @@ class Settings(
             raise ValueError("--require and --max-inputs steer the selection of inputs, but --select is off")
         if self.all_relevant and (self.max_inputs or self.criterion == "paper"):
             raise ValueError("--all-relevant cannot be limited by --max-inputs, and needs --criterion cv")
+        if self.form == "rules" and (self.folds == 0 or not self.validation):
+            raise ValueError("rules are chosen by folds, so neither folds nor validation can be 0")
         if self.address and self.engine == "threads":
             raise ValueError("an address needs the ray engine, but the engine is threads")
         if self.success_ratio < 1 and not (self.has_budget or self.generations):

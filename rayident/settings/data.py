@@ -20,7 +20,9 @@ from rayident.settings.declaring import (
 class DataSettings(Declared):
     """The target, the candidates, the rows and their splits."""
 
-    target: Text = option("NAME", "Data", "The column to predict.", LOOKING, default=None)
+    target: Text = option(
+        "NAME", "Data", "The column to predict, or a formula over columns such as 'NOX > 80'.", LOOKING, default=None
+    )
     inputs: Names = option(
         "A,B", "Data", "The candidates: names, globs or @file. Default: all usable columns.", LOOKING, default=()
     )
@@ -54,7 +56,7 @@ class DataSettings(Declared):
         default=None,
         ge=0,
         le=64,
-        description="That choose a regression. Default: by the budget and the islands; 0 if validation is given.",
+        description="That choose the model. Default: by the budget and the islands; 0 if validation is given.",
     )
     drop_wild_rows: bool = Field(
         default=True, description="A fit leaves out a few rows far from all others. Default: unless a loss is given."

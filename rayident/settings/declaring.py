@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -137,6 +137,23 @@ def assignments(value: Any) -> Any:
     if isinstance(value, str) and not all(part.count("=") == 1 for part in split(value)):
         raise ValueError("write NAME=NUMBER, with commas between several")
     return dict(part.replace(" ", "").split("=") for part in split(value)) if isinstance(value, str) else value
+
+
+def by_label(value: Any) -> Any:
+    """A label may hold spaces and equals signs, and in Python it may be a number."""
+    if not isinstance(value, str):
+        return {str(label): own for label, own in value.items()} if isinstance(value, Mapping) else value
+    if not all("=" in part for part in split(value)):
+        raise ValueError("write LABEL=NUMBER, with commas between several")
+    return {label.strip(): number for label, _, number in (part.rpartition("=") for part in split(value))}
+
+
+def alarm(value: Any) -> Any:
+    """As a label, which is empty until the data have settled it, and a share."""
+    if value is None or isinstance(value, list | tuple):
+        return value and (str(value[0]), *value[1:])
+    label, _, share = str(value).rpartition("=")
+    return label.strip(), share
 
 
 def lags_or_auto(value: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from rayident.settings import Command, Settings
-from rayident.settings.formulas import RISKY_COSTS
+from rayident.settings.formulas import DEFAULT_OPERATORS, RISKY_COSTS
 
 _FEWEST_ROWS_FOR_WINDOWS = 2_000  # on fewer, a window saves less time than its noise costs
 _LEAST_PARSIMONY = 0.0005  # without any, long tables get formulas that nobody can read
@@ -13,8 +13,11 @@ _MOST_PARSIMONY = 0.2  # the most that the setting takes
 _LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
 # One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
 _OPERATORS_WITH_FEEDBACK = ("add", "sub", "mul", "div", "square", "sqrtabs", "exp", "sin", "tanh", "min", "max")
+# A wave fits a border as well as a step does, and turns back beyond the rows.
+_OPERATORS_FOR_CLASSES = tuple(name for name in DEFAULT_OPERATORS if name not in ("sin", "cos"))
 # More folds give a steadier vote, and each less time.
 _FOLDS_OF_A_SHORT_RUN, _SECONDS_OF_A_SHORT_RUN, _FOLDS, _MOST_FOLDS = 8, 4, 16, 64
+_CONDITIONS = 12  # of a list of rules; an operator would not read more
 _FEW_ISLANDS = 8  # up to so many, a ring spreads genomes fast enough
 _ISLANDS_OF_A_WORKER = 4  # in a long run; more would leave each too few generations
 # Fewer rows breed more children, and more rows judge each better.
@@ -50,6 +53,8 @@ def for_command(settings: Settings, command: Command) -> Settings:
             "bounds": {"nonnegative": False},
             "loss": {"drop_wild_rows": False},
         }
+        if settings.form == "rules":
+            return settings.resolve(max_size=_CONDITIONS)
         for name in yielding.keys() & settings.model_fields_set:
             settings = settings.resolve(**yielding[name])
         return settings
@@ -69,6 +74,8 @@ def for_table(settings: Settings, table: TableFacts) -> Settings:
         settings = settings.resolve(costs=RISKY_COSTS)
     if table.has_feedback:
         settings = settings.resolve(operators=_OPERATORS_WITH_FEEDBACK)
+    if table.has_classes:
+        settings = settings.resolve(operators=_OPERATORS_FOR_CLASSES)
     if table.known_rows < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
     return settings

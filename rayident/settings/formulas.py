@@ -1,12 +1,22 @@
 """The settings of a search for formulas."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rayident.errors import suggestion
 from rayident.expression.operators import BY_NAME, SEARCHABLE
-from rayident.settings.declaring import FITTING, NO_BOUNDS, Names, assignments, option, split, to_bounds
+from rayident.settings.declaring import (
+    FITTING,
+    NO_BOUNDS,
+    Names,
+    alarm,
+    assignments,
+    by_label,
+    option,
+    split,
+    to_bounds,
+)
 from rayident.settings.evolution import VariationSettings
 
 DEFAULT_OPERATORS = (
@@ -15,6 +25,8 @@ DEFAULT_OPERATORS = (
 )
 # A wave, a jump or a free exponent fits much more noise than its size says.
 RISKY_COSTS = {"sin": 5, "cos": 5, "where": 5, "pow": 3}
+SMALLEST_SIZE = 5  # of an intercept and one term
+MOST_CONDITIONS = 50  # a longer list of rules would nest too deeply for other languages
 
 Bound = Annotated[float, Field(allow_inf_nan=True)]
 
@@ -30,7 +42,12 @@ class BreedingSettings(VariationSettings):
         min_length=1,
     )
     max_size: int = option(
-        "N", "Formulas", "Most operators, constants and variables. Default: 100.", default=100, ge=5, le=1000
+        "N",
+        "Formulas",
+        "Most operators, constants and variables. Default: 100. For rules, most conditions. Default: 12.",
+        default=100,
+        ge=1,
+        le=1000,
     )
     max_depth: int = option("N", "Formulas", "Most levels in one term. Default: 10.", default=10, ge=1, le=40)
     costs: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], BeforeValidator(assignments)] = option(
@@ -83,6 +100,19 @@ class FormulaSettings(BreedingSettings):
         default="squared",
     )
     balance: Literal["on", "off"] = option("on|off", "Formulas", "Let all classes count alike.", default="off")
+    form: Literal["formula", "rules"] = option(
+        "formula|rules", "Formulas", "For classes: formulas, or an ordered list of if-then rules.", default="formula"
+    )
+    mistake_costs: Annotated[dict[str, Annotated[float, Field(gt=0)]], BeforeValidator(by_label)] = option(
+        "LABEL=COST,...", "Formulas", "What it costs to miss a row of each class. Default: 1.", FITTING, default={}
+    )
+    false_alarms: Annotated[tuple[str, Annotated[float, Field(gt=0, lt=1)]] | None, BeforeValidator(alarm)] = option(
+        "[LABEL=]SHARE",
+        "Formulas",
+        "The largest share of the other rows that may get this label. Default: True, 1 or the rarest.",
+        FITTING,
+        default=None,
+    )
     start: Names = option(
         "FORMULA|MODEL", "Formulas", "Begin with this. Mark constants to fit as fit(1.0).", default=()
     )
@@ -105,3 +135,18 @@ class FormulaSettings(BreedingSettings):
     classifier: Literal["softmax", "thresholds"] = Field(
         default="softmax", description="One formula for each class, or one for the class's rank that thresholds cut up."
     )
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        has_rules, has_own_size = self.form == "rules", "max_size" in self.model_fields_set
+        if self.max_size < SMALLEST_SIZE and not has_rules:
+            raise ValueError(f"a formula needs a max_size of at least {SMALLEST_SIZE}")
+        if has_rules and has_own_size and self.max_size > MOST_CONDITIONS:
+            raise ValueError(f"for rules, max_size counts the conditions, and the limit is {MOST_CONDITIONS}")
+        if has_rules and self.start:
+            raise ValueError("--start is for formulas, and not for rules")
+        if self.mistake_costs and self.false_alarms:
+            raise ValueError("--mistake-costs and --false-alarms both move the decision, so give only one")
+        if self.classifier == "thresholds" and (has_rules or self.mistake_costs or self.false_alarms):
+            raise ValueError("rules, costs of mistakes and false alarms need the classifier softmax")
+        return self

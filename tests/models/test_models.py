@@ -7,12 +7,12 @@ from rayident import InputError, Model
 from rayident.data.table.sample import Sample
 from rayident.data.table.table import Table
 from rayident.expression.parsing import parse
+from rayident.fitting.classes.logistic import fit_logistic
+from rayident.fitting.classes.thresholds import fit_thresholds
 from rayident.fitting.constants import Fitter
 from rayident.fitting.linear import Basis
-from rayident.fitting.logistic import fit_logistic
 from rayident.fitting.polishing import polish
 from rayident.fitting.regression import fit_least_squares
-from rayident.fitting.thresholds import fit_thresholds
 from tests.support import by_numpy, process
 
 

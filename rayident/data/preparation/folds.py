@@ -6,6 +6,7 @@ the rows of every fold in one stretch, so all folds can share one table.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,24 +46,30 @@ class Folds:
             is_left_out[fold, self.own(fold)] = False
         return is_left_out
 
-    def unseen_means(self) -> NDArray[np.float64]:
+    def means_of_unseen(self, sums: NDArray[np.float64], otherwise: Any) -> NDArray[np.float64]:
+        """From each row's sum over the folds that left it out, along the last axis. A row may have no such fold."""
+        counts = self.is_left_out.sum(axis=0)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)
+
+    def unseen_constants(self) -> NDArray[np.float64]:
         """For each row, the constant that the folds which left it out would predict."""
         target, weights = self.sample.target, self.sample.weights
         shares = ~self.is_left_out * (1.0 if weights is None else weights)
-        means, counts = shares @ target / shares.sum(axis=1), self.is_left_out.sum(axis=0)
-        return np.where(counts > 0, means @ self.is_left_out / np.maximum(counts, 1), means.mean())
+        means = shares @ target / shares.sum(axis=1)
+        return self.means_of_unseen(means @ self.is_left_out, means.mean())
 
 
-def cut_folds(sample: Sample, originals: Rows | None, most: int, seed: int) -> Folds:
+def cut_folds(sample: Sample, originals: Rows | None, most: int, seed: int, has_classes: bool = False) -> Folds:
     """Copies of a row share its part. A fold whose own rows have a constant target is dropped."""
     rng = np.random.default_rng([seed, _FOLD_STREAM])
     are_enough = originals is not None and len(np.unique(originals[sample.rows])) >= _FEWEST_PARTS
     firsts = originals[sample.rows] if originals is not None and are_enough else sample.rows
-    units, unit_of = np.unique(firsts, return_inverse=True)
+    units, first_places, unit_of = np.unique(firsts, return_index=True, return_inverse=True)
     parts = min(most, len(units))
     blocks = min(parts * _BLOCKS_OF_A_PART, len(units))
     part_of_block = np.concatenate([rng.permutation(parts) for _ in range(_BLOCKS_OF_A_PART)])
-    part_of = part_of_block[unit_of * blocks // len(units)]
+    strata = sample.target[first_places] if has_classes else np.zeros(len(units), int)
+    part_of = part_of_block[_blocks_within(strata, blocks)[unit_of]]
     shuffled = rng.permutation(len(sample))
     ring = shuffled[np.argsort(part_of[shuffled], kind="stable")]
     starts = np.searchsorted(part_of[ring], np.arange(parts)).tolist()
@@ -71,3 +78,11 @@ def cut_folds(sample: Sample, originals: Rows | None, most: int, seed: int) -> F
     target = np.tile(sample.target[ring], 2)
     stretches = [(starts[part + left_out], starts[part + parts]) for part in range(parts)]
     return Folds(sample, ring, [(start, stop) for start, stop in stretches if np.ptp(target[start:stop])])
+
+
+def _blocks_within(strata: Rows, blocks: int) -> Rows:
+    """Each stratum is cut into the same blocks, so that no fold loses a whole class of a sorted table."""
+    counts, order = np.bincount(strata), np.argsort(strata, kind="stable")
+    ranks = np.empty(len(strata), int)
+    ranks[order] = np.arange(len(strata)) - np.repeat(counts.cumsum() - counts, counts)
+    return ranks * blocks // counts[strata]

@@ -1,6 +1,7 @@
 """Read a command's data with its target, and find the rows that count."""
 
 import logging
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from rayident.data.files.recording import Recording
 from rayident.data.files.wishes import Memory, Wishes
 from rayident.data.preparation.checks import refuse_codes
 from rayident.data.preparation.weights import read_weights
+from rayident.data.table.computed import add_computed_target, sources_of
 from rayident.data.table.conditions import rows_where
 from rayident.data.table.lab import join_by_time, real_samples
 from rayident.data.table.labels import Label, read_classes
@@ -19,6 +21,8 @@ from rayident.data.table.timeline import describe_period
 from rayident.errors import InputError
 from rayident.settings import Settings
 from rayident.settings.reading import DEFAULT_MAX_GAP, Reading
+
+_SAME_NAME = 0.8  # the likeness from which a target is taken for a misspelt column
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +38,9 @@ def load_table(
     """With its target, which may come from a file of lab values."""
     memory = memory or Memory()
     target = [settings.target] if settings.target else []
-    wishes = Wishes(settings, [*target, *memory.columns], [*target, *memory.texts], memory)
+    wishes = Wishes(
+        settings, [*target, *sources_of(settings.target or ""), *memory.columns], [*target, *memory.texts], memory
+    )
     recordings = read_recordings(data, wishes)
     own_rows = sum(recording.rows for recording in recordings)
     if isinstance(settings.test, str):
@@ -44,7 +50,7 @@ def load_table(
     if settings.target and settings.target_file:
         _join_lab_values(table, read_recordings(settings.target_file, wishes._replace(names=target)), settings.target)
     elif settings.target:
-        table.target = table.require(settings.target)
+        table.target = _require_target(table, settings.target)
     return Loaded(table, own_rows)
 
 
@@ -59,11 +65,22 @@ def open_table(
     table.target = table.find(target or "")
     if (usage.has_lags or needs_time) and not reading.time_column:
         table.set_time_columns(find_time_columns(table))
+    if target and not table.target and (sources := sources_of(target)) and all(map(table.find, sources)):
+        add_computed_target(table, target)
+        table.target = target
     if usage.has_lags and (period := table.timeline.period):
         step = describe_period(period) if table.has_unit_of_time else f"{period:g}"
         facts = table.reading.time_column, step, len(table.timeline.starts)
         log.info("Time: %r, every %s. Stretches without a gap: %d.", *facts)
     return table
+
+
+def _require_target(table: Table, target: str) -> str:
+    """A formula with a misspelt column names that, and a misspelt name such as T-101 is not taken for one."""
+    if not table.find(target) and not get_close_matches(target, table.names, 1, _SAME_NAME):
+        for name in sources_of(target):
+            table.require(name)
+    return table.require(target)
 
 
 def _with_remembered(given: Reading, remembered: Reading, recording: Recording) -> Reading:
@@ -89,7 +106,7 @@ def _join_lab_values(table: Table, recordings: list[Recording], target: str) -> 
     reading = table.reading.of_reading(group=None, max_gap=None, time_column=time_column)
     usual_order = Reading.model_construct(date_order=table.date_order.usual)
     lab = open_table(recordings, reading, Usage(memory=table.usage.memory._replace(reading=usual_order)), target, True)
-    table.target = lab.require(target)
+    table.target = _require_target(lab, target)
     refuse_codes(lab, [table.target])
     table.put_numbers(table.target, join_by_time(table, lab, table.target))
 

@@ -183,8 +183,8 @@ def _split(
     settings: Settings,
     weigh: Weigher | None,
 ) -> _Parts:
-    may_have_folds = settings.validation > 0 and settings.folds != 0 and not (labels or settings.target_lags)
-    has_folds = may_have_folds and len(known) <= _MOST_ROWS_FOR_FOLDS
+    suits_folds = settings.classifier == "softmax" if labels else len(known) <= _MOST_ROWS_FOR_FOLDS
+    has_folds = suits_folds and settings.validation > 0 and settings.folds != 0 and not settings.target_lags
     validates = settings.validation > 0 and len(known) >= _FEWEST_ROWS_TO_VALIDATE and not has_folds
     if labels:
         _check_classes(labels, known, test, validates, settings)

@@ -24,9 +24,11 @@ def wanted_columns(table: Table, settings: Settings) -> list[str]:
     """By their names alone."""
     if settings.target in named_exactly(settings.inputs, table):
         raise InputError(f"The target {settings.target!r} cannot also be one of --inputs.")
+    for name in {*table.computed_from} & {*named_exactly(settings.inputs, table)}:
+        raise InputError(f"The target {settings.target!r} is computed from {name!r}, which cannot also be an input.")
     wanted = match_columns(settings.inputs, table) if settings.inputs else set(table.names)
     wanted -= match_columns(settings.exclude, table) | {settings.target, table.find(settings.weights or "")}
-    return [name for name in table.names if name in wanted]
+    return [name for name in table.names if name in wanted and name not in table.computed_from]
 
 
 def survey(

@@ -24,6 +24,8 @@ def infer_task(table: Table, settings: Settings) -> str:
     values = table.numbers(target)
     are_whole = np.array_equal(values, values.round(), equal_nan=True)
     if are_whole and 1 < (count := len(np.unique(values[~np.isnan(values)]))) <= MOST_VALUES_OF_A_CODE:
+        if settings.form == "rules" or settings.mistake_costs or settings.false_alarms:
+            return "classification"
         raise InputError(
             f"The target {target!r} has only {count} different values, all whole numbers, so it could be classes or "
             "a quantity. Give --task classification or --task regression."

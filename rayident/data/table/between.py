@@ -58,7 +58,7 @@ def draw_between(
     sample: Sample, inputs: Sequence[Variable], count: int, rng: np.random.Generator
 ) -> tuple[Rows, Rows, Numbers]:
     """For so many new rows: the places in the sample of each one's start and partner, and its step."""
-    columns = np.array([sample[name] for name in inputs])
+    columns = np.array([sample[name] for name in inputs]).reshape(len(inputs), len(sample))
     spreads = spread(columns)
     points = ((columns - columns.mean(axis=1, keepdims=True)) / np.where(spreads > 0, spreads, 1)[:, None]).T
     starts = np.resize(rng.permutation(len(sample)), count)

@@ -1,4 +1,4 @@
-"""The rows for which a condition of --where holds."""
+"""Conditions and formulas over all rows of a table, as --where and a computed target have them."""
 
 import ast
 import itertools
@@ -15,7 +15,8 @@ from rayident.errors import InputError, suggestion
 from rayident.expression.parsing import parse, syntax_of
 from rayident.expression.tree import Signal, Tree, as_signal, history_of, variables
 
-Truth = NDArray[np.float64]  # 1, 0, or one half where a missing reading leaves it open
+Truth = NDArray[np.float64]  # 1, 0 or UNKNOWN
+UNKNOWN = 0.5  # where a missing reading leaves it open
 
 _COMPARISONS = {
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt},
@@ -25,7 +26,7 @@ _COMPARISONS = {
 
 def rows_where(table: Table, condition: str) -> NDArray[np.bool_]:
     try:
-        holds = _truth(syntax_of(condition), table) == 1
+        holds = truth_of(syntax_of(condition), table) == 1
     except InputError as error:
         raise InputError(f"--where cannot be {condition[:80]!r}. {error}") from None
     if not holds.any():
@@ -33,12 +34,12 @@ def rows_where(table: Table, condition: str) -> NDArray[np.bool_]:
     return holds
 
 
-def _truth(syntax: ast.expr, table: Table) -> Truth:
+def truth_of(syntax: ast.expr, table: Table) -> Truth:
     match syntax:
         case ast.BoolOp(op=kind, values=parts):
-            return (np.min if isinstance(kind, ast.And) else np.max)([_truth(part, table) for part in parts], axis=0)
+            return (np.min if isinstance(kind, ast.And) else np.max)([truth_of(part, table) for part in parts], axis=0)
         case ast.UnaryOp(op=ast.Not(), operand=part):
-            return 1 - _truth(part, table)
+            return 1 - truth_of(part, table)
         case ast.Compare(left=left, ops=kinds, comparators=rest) if all(type(kind) in _COMPARISONS for kind in kinds):
             pairs = zip(kinds, itertools.pairwise([left, *rest]), strict=True)
             return np.min([_compared(kind, *sides, table) for kind, sides in pairs], axis=0)
@@ -51,10 +52,10 @@ def _compared(kind: ast.cmpop, left: ast.expr, right: ast.expr, table: Table) ->
     if _is_text(right) and not _is_text(left):
         column = parse(ast.unparse(left))
         if not (isinstance(column, str) and table.column(column).kind == "time"):
-            values = _values(parse(ast.unparse(ast.Compare(left, [kind], [right]))), table)
-            return np.nan_to_num(values, nan=0.5)
+            values = values_of(parse(ast.unparse(ast.Compare(left, [kind], [right]))), table)
+            return np.nan_to_num(values, nan=UNKNOWN)
     first, second = _side(left, right, table), _side(right, left, table)
-    return np.where(np.isnan(first) | np.isnan(second), 0.5, _COMPARISONS[type(kind)](first, second))
+    return np.where(np.isnan(first) | np.isnan(second), UNKNOWN, _COMPARISONS[type(kind)](first, second))
 
 
 def _is_text(syntax: ast.expr) -> bool:
@@ -66,7 +67,7 @@ def _side(syntax: ast.expr, other: ast.expr, table: Table) -> NDArray[np.float64
     if isinstance(syntax, ast.Constant) and isinstance(syntax.value, bool):
         return np.full(table.rows, float(syntax.value))
     if not (isinstance(syntax, ast.Constant) and isinstance(syntax.value, str)):
-        return _values(parse(ast.unparse(syntax)), table)
+        return values_of(parse(ast.unparse(syntax)), table)
     column = None if _is_text(other) else parse(ast.unparse(other))
     if not (isinstance(column, str) and table.column(column).kind == "time"):
         raise InputError(f"{syntax.value!r} can only be compared with a column of text or of times.")
@@ -80,7 +81,7 @@ def _side(syntax: ast.expr, other: ast.expr, table: Table) -> NDArray[np.float64
     return np.full(table.rows, moment.instants[0])
 
 
-def _values(tree: Tree, table: Table) -> NDArray[np.float64]:
+def values_of(tree: Tree, table: Table) -> NDArray[np.float64]:
     from rayident.expression.evaluation import evaluate, load_interpreter  # loads Numba
 
     for signal in map(as_signal, names := variables(tree)):

@@ -50,6 +50,7 @@ class Table:
         self._firsts = [0, *itertools.accumulate(recording.rows for recording in recordings)]
         self.rows, self.names = self._firsts[-1], list(recordings[0].columns)
         self.target: str | None = None  # its gaps are never bridged
+        self.computed_from: list[str] = []  # the columns that the target is a formula of
         self.has_unit_of_time = True  # plain numbers only count seconds if the user has named their column
         self.bridged_cells: Counter[str] = Counter()
         # Not a method, or its columns would keep the table in a cycle, and its memory until Python next collects.

@@ -14,7 +14,7 @@ from rayident.data.table.sample import GOLDEN_STEP, Sample
 from rayident.data.table.statistics import RowWeights, roots_of, spread
 from rayident.expression.evaluation import evaluate
 from rayident.expression.postfix import flatten
-from rayident.expression.simplifying import distinct_terms, summands, unclipped, weighted_sum, within
+from rayident.expression.simplifying import distinct_terms, is_a_weighted_sum, unclipped, weighted_sum, within
 from rayident.expression.tree import Tree, Variable, as_signal, freed, history_of, variables
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Fitter, Response
@@ -22,13 +22,13 @@ from rayident.fitting.linear import Matrix, shorten
 from rayident.fitting.polishing import shortened, without_unused_branches
 from rayident.fitting.sensitivity import Dynamics, gains_of
 from rayident.fitting.tasks.regression import LOSS_BY_POLISHING, RegressionTask
-from rayident.fitting.tasks.task import SMALLEST_SIZE, Rounds
+from rayident.fitting.tasks.task import Rounds
 from rayident.model.record import ModelRecord
 from rayident.problems.formulas.least_squares import Filter, LeastSquares
 from rayident.problems.formulas.table import SearchTable
 from rayident.settings import Settings
 from rayident.settings.evolution import EvolutionSettings
-from rayident.settings.formulas import BreedingSettings
+from rayident.settings.formulas import SMALLEST_SIZE, BreedingSettings
 
 _SIZE_OF_THE_GUARD = 4  # a min and a max
 _STEPS = 12  # of Levenberg-Marquardt, each of which is a whole run
@@ -171,7 +171,7 @@ class FreeRunTask(RegressionTask):
 
     def _is_linear_and_settles(self, tree: Tree) -> bool:
         """Within a small share of the record, so that the data have shown where."""
-        if not all(isinstance(term.times(1.0), Variable) for term in distinct_terms(summands(tree))):
+        if not is_a_weighted_sum(tree):
             return False
         names, depth = variables(tree), history_of(self.dataset.feedback)
         probes = {

@@ -27,7 +27,7 @@ from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.table import SearchTable
 from rayident.settings import Settings
 from rayident.settings.evolution import EvolutionSettings
-from rayident.settings.formulas import BreedingSettings
+from rayident.settings.formulas import SMALLEST_SIZE, BreedingSettings
 
 MOST_LINEAR_INPUTS = 100
 _MOST_ROWS_OF_A_SMALL_TABLE = 1_000  # up to which standard errors and rivals are worth showing
@@ -35,7 +35,6 @@ _TRUST_IN_VALIDATION = 0.6  # the steadier training error gets the rest
 _NOISE_FITTED_BY_A_NODE = 0.75  # over the rows: a little more than a node gains on the logarithm of the error by chance
 _ROWS_TO_SCORE = 100_000  # for a model that is not the chosen one
 _USUAL_RANGE = 6  # spreads; a target that ranges further needs terms that reach further
-SMALLEST_SIZE = 5  # of an intercept and one term
 
 
 class Rounds(Enum):
@@ -155,6 +154,11 @@ class Task(ABC):
         count = min(MOST_LINEAR_INPUTS, len(self.dataset.searched) // 2)
         return self.finish(table.variables[index] for index in np.sort(np.argsort(-table.correlations())[:count]))
 
+    @classmethod
+    def completed(cls, model: ModelRecord, train: Sample, settings: Settings) -> ModelRecord:
+        """With what follows from its formulas on the rows that it was fitted to."""
+        return model
+
     def last_value(self) -> ModelRecord | None:
         """The other baseline, with lags of the target: the forecast that nothing changes."""
         if not self.dataset.feedback:
@@ -171,17 +175,22 @@ class Task(ABC):
         """Of all rows, for a model that is not the chosen one."""
         return sum(map(len, self._thinned_parts.values())) / sum(map(len, self._parts.values()))
 
-    def cost(self, trees: Sequence[Tree]) -> int:
-        """The size that is limited and paid for."""
+    def size(self, trees: Sequence[Tree]) -> int:
+        """The size that is limited."""
         return max(size(self.constraints.clipped(tree), self.settings.costs) for tree in trees)
+
+    def cost(self, trees: Sequence[Tree]) -> int:
+        """The size that is paid for."""
+        return self.size(trees)
 
     def model(self, candidate: Candidate, is_chosen: bool = False, is_a_forecast: bool = False) -> ModelRecord:
         """With its errors; on a large table, only the chosen one's are of all rows. A forecast never runs freely."""
         horizon, labels = self.settings.horizon or (1 if is_a_forecast else None), self.dataset.labels
-        model, parts = self._bare(candidate.trees), dict(self._parts if is_chosen else self._thinned_parts)
-        errors = {}
+        parts, errors = dict(self._parts if is_chosen else self._thinned_parts), {}
+        model = self._bare(candidate.trees, parts["train"])
         if candidate.draft is not candidate.trees:
-            errors = errors_on(self._bare(candidate.draft), {"validation": parts.pop("validation")}, labels, horizon)
+            draft = self._bare(candidate.draft, parts["train"])
+            errors = errors_on(draft, {"validation": parts.pop("validation")}, labels, horizon)
         errors |= errors_on(model, parts, labels, horizon)
         poles = (to_text(part) for tree in candidate.trees if is_chosen for part in self.constraints.poles(tree))
         return model.model_copy(update=errors | {"constants": [*candidate.constants], "poles": [*dict.fromkeys(poles)]})
@@ -202,8 +211,9 @@ class Task(ABC):
                 error = math.hypot(math.sqrt(trust) * validation, math.sqrt(1 - trust) * training)
         return Candidate(draft, trees, training, error) if math.isfinite(error) else None
 
-    def _bare(self, trees: Sequence[Tree]) -> ModelRecord:
-        return self._provenance.model([*map(self.constraints.clipped, trees)], self.dataset.labels)
+    def _bare(self, trees: Sequence[Tree], train: Sample) -> ModelRecord:
+        model = self._provenance.model([*map(self.constraints.clipped, trees)], self.dataset.labels)
+        return self.completed(model, train, self.settings)
 
 
 def terms_on(found: Iterable[Tree], sample: Sample) -> tuple[list[Product], Matrix]:

@@ -1,6 +1,7 @@
 """A model lowered to what any language has: columns to clean, inputs to look up, and primitive operations."""
 
 import ast
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -63,6 +64,7 @@ Node: TypeAlias = Operation | Input | float
 class Program:
     target: str | None
     labels: list[Label]  # of a classifier, which has a formula for each
+    shifts: list[float]  # added to those before the largest is taken; empty if there are none
     equations: dict[str, Node]  # by the name of the target, or by label
     inputs: list[Input]
     sources: list[Source]  # without the target
@@ -79,6 +81,12 @@ class Program:
     @property
     def formulas(self) -> list[Node]:
         return [*self.equations.values()]
+
+    @property
+    def scores(self) -> list[Node]:
+        """The formulas with their shifts, for a format that gives no probabilities."""
+        pairs = itertools.zip_longest(self.formulas, self.shifts)
+        return [Operation("add", (formula, shift)) if shift else formula for formula, shift in pairs]
 
     @property
     def driving(self) -> list[Input]:
@@ -101,6 +109,7 @@ def lower(model: ModelRecord) -> Program:
     return Program(
         target=model.target,
         labels=model.labels or [],
+        shifts=model.shifts or [],
         equations={name: _lowered(tree, inputs) for name, tree in model.equations.items()},
         inputs=[*inputs.values()],
         sources=[*sources.values()],

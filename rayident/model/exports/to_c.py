@@ -11,6 +11,7 @@ from rayident.model.exports.dialect import Dialect, Form, Phrase
 from rayident.model.exports.precision import ROWS_OF_A_LONG_RUN, deviation_in_single, evaluated_examples
 from rayident.model.exports.program import Input, Program
 from rayident.model.exports.templates import render
+from rayident.model.links import link_for
 
 _TEST_VECTORS = 4
 
@@ -61,7 +62,7 @@ def write(program: Program, name: str = "", single: bool = False) -> str:
     trial = f"in free runs of {ROWS_OF_A_LONG_RUN:,} made-up rows" if runs_freely else "on made-up rows"
     if single:
         log.info("Single precision changed a result by up to %.2g, %s within the training ranges.", deviation, trial)
-    answers = examples.values.argmax(axis=0) if program.labels else examples.values[0]
+    answers = link_for(program.labels, program.shifts).indices(examples.values)
     rounding = (1e-5 if single else 1e-9) * np.abs(examples.values).max(initial=1e-30)
     return render(
         "source.c.jinja",

@@ -66,7 +66,7 @@ class _Sheet:
         elif program.measured:
             self._run_freely()
         else:
-            for place, formula in zip(scores or [self.output], program.formulas, strict=True):
+            for place, formula in zip(scores or [self.output], program.scores, strict=True):
                 self._fill(place, formula, self._all_there(program.inputs), self._value)
         if scores:
             cells = f"{_cell(scores[0])}:{_cell(scores[-1])}"

@@ -38,7 +38,7 @@ class _Latex(Typesetter):
 
 def write(program: Program) -> str:
     sides = [f"f_{{{_text(name)}}}" if program.labels else _text(name) for name in program.equations]
-    lines = [f"{side} &= {_Latex().text(formula)}" for side, formula in zip(sides, program.formulas, strict=True)]
+    lines = [f"{side} &= {_Latex().text(formula)}" for side, formula in zip(sides, program.scores, strict=True)]
     remark = "% The answer is the label whose formula is largest.\n" if program.labels else ""
     if program.horizon:
         remark = f"% It predicts {program.horizon} steps ahead of the measured values.\n"

@@ -101,7 +101,8 @@ def write(program: Program) -> bytes:
     if program.labels:
         graph.add("Softmax", values, output="probabilities", axis=1)
         is_undefined = graph.add("IsNaN", graph.add("Cast", faults, to=TensorProto.FLOAT))
-        values = graph.add("Where", is_undefined, graph.constant(-1), graph.add("ArgMax", values, axis=1))
+        scores = graph.add("Add", values, graph.constant(program.shifts or 0.0))
+        values = graph.add("Where", is_undefined, graph.constant(-1), graph.add("ArgMax", scores, axis=1))
         outputs.append(
             helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["rows", len(program.labels)])
         )

@@ -66,13 +66,9 @@ class _MathML(Typesetter):
 
 
 def typeset(program: Program) -> Markup:
-    """Each term is a formula of its own, so that a long sum can break into lines."""
-    sides = [f"f({name})" if program.labels else name for name in program.equations]
-    lines = (
-        f"<p class='formula'><math>{_name(side)}<mo>=</mo></math> {_terms(formula)}</p>"
-        for side, formula in zip(sides, program.formulas, strict=True)
-    )
-    return Markup("".join(lines))
+    """A regression. Each term is a formula of its own, so that a long sum can break into lines."""
+    ((side, formula),) = program.equations.items()
+    return Markup(f"<p class='formula'><math>{_name(side)}<mo>=</mo></math> {_terms(formula)}</p>")
 
 
 def _terms(node: Node) -> str:

@@ -42,7 +42,7 @@ def build_search_table(problem: LeastSquares) -> SearchTable:
     columns = (
         sample[each] if isinstance(each, Variable) else evaluate([each], sample, rows)[0] for each in problem.inputs
     )
-    values, conditioned = _with_inputs(problem.inputs, columns, table_shape(rows, len(problem.inputs), outputs))
+    values, conditioned = with_inputs(problem.inputs, columns, table_shape(rows, len(problem.inputs), outputs))
     roots = roots_of(problem.weights, rows)
     targets = standardised(problem.targets, problem.weights) * roots
     return SearchTable(seal(values, targets, np.maximum(roots, _LEAST_ROOT)), conditioned, rows, outputs)
@@ -57,12 +57,12 @@ def _filtered_table(problem: LeastSquares, through: Filter) -> SearchTable:
     target = problem.targets[0] * roots
     rest = target - target @ constant / rows * constant
     columns = (through.columns[name] for name in variables(*inputs))
-    values, conditioned = _with_inputs(inputs, columns, table_shape(rows, len(inputs), len(through.gains) + 2))
+    values, conditioned = with_inputs(inputs, columns, table_shape(rows, len(inputs), len(through.gains) + 2))
     values[len(inputs) :, :rows] = np.vstack([rest / root_mean_square(rest), constant, through.gains, roots])
     return SearchTable(as_arrow(values), conditioned, rows, 1)
 
 
-def _with_inputs(names: Sequence[Tree], columns: Iterable[Series], shape: tuple[int, int]) -> tuple[Any, list[Tree]]:
+def with_inputs(names: Sequence[Tree], columns: Iterable[Series], shape: tuple[int, int]) -> tuple[Any, list[Tree]]:
     values, conditioned = aligned_zeros(shape, np.float32), []
     for index, (name, column) in enumerate(zip(names, columns, strict=True)):
         variable, values[index, : len(column)] = _condition(name, column)

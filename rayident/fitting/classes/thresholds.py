@@ -1,12 +1,22 @@
 """A classifier as a regression on the class's rank, cut where most training rows come out right."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import roots_of
+from rayident.errors import InputError
+from rayident.expression.evaluation import evaluate
+from rayident.expression.simplifying import signed_terms
+from rayident.expression.tree import Tree
+from rayident.fitting.constants import Fitter, free_values, with_values
 from rayident.fitting.linear import Basis, Coefficients, Matrix, shorten
 from rayident.fitting.regression import fit_least_squares
+
+_STEPS_OF_A_REFIT = 200
 
 
 def fit_thresholds(basis: Basis, target: NDArray[Any], classes: int) -> Coefficients:
@@ -15,6 +25,26 @@ def fit_thresholds(basis: Basis, target: NDArray[Any], classes: int) -> Coeffici
     # Formula k gains on formula k - 1 by the rank minus their cut, so the largest one names the class.
     intercepts = np.append(0.0, np.cumsum(rank.intercepts[0] - cuts))
     return Coefficients(intercepts, np.arange(classes)[:, None] * rank.slopes)
+
+
+def refit_thresholds(trees: Sequence[Tree], train: Sample) -> list[Tree]:
+    """Their free constants. Each formula is an offset and then terms, which in formula k are k times the rank's."""
+    estimate = Fitter(train, train.weights).fit(trees[1], _STEPS_OF_A_REFIT)
+    if not estimate:
+        raise InputError("A formula is undefined on some of these rows. Leave them out with --where.")
+    (_, offset), *terms = signed_terms(estimate.tree)
+    (ranks,) = evaluate([estimate.tree], train, len(train))
+    cuts = _best_cuts(ranks, train.target, len(trees), roots_of(train.weights, len(train)) ** 2)
+    offsets = np.append(0.0, np.cumsum(np.subtract(cast(float, offset), cuts)))
+
+    def constants(rank: int) -> list[float]:
+        found = [offsets[rank]]
+        for _, term in terms if rank else ():
+            values = free_values(term).tolist()
+            found += [rank * value for value in values[:1]] + values[1:]
+        return found
+
+    return [with_values(tree, np.array(constants(rank))) for rank, tree in enumerate(trees)]
 
 
 def _best_cuts(values: Matrix, target: NDArray[Any], classes: int, shares: Matrix) -> Matrix:

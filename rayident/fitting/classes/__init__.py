@@ -1,0 +1,1 @@
+"""From terms or conditions to a classifier."""

@@ -1,0 +1,177 @@
+"""The coefficients and constants of a classifier, by the logistic loss."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from rayident.data.table.sample import Sample
+from rayident.data.table.statistics import RowWeights, indicators, root_mean_square, roots_of, spread
+from rayident.errors import InputError
+from rayident.expression.simplifying import Product, weighted_sum
+from rayident.expression.tree import Tree
+from rayident.fitting.constants import free_places, free_values, respond, with_values
+from rayident.fitting.linear import Basis, Coefficients, Matrix, shorten
+from rayident.model.links import log_probabilities
+
+Singles = NDArray[np.float32]  # twice as quick, and a logit needs no more digits
+
+_TOLERANCE_OF_LOGITS = 0.003  # a coefficient keeps the digits that move one by more
+RIDGE = 0.01  # keeps the coefficients finite when the classes can be separated
+_ITERATIONS = {"maxiter": 150, "ftol": 1e-6}  # more only sharpen borders that are sharp already
+_STEPS_OF_A_PASS, _MOST_PASSES = 12, 5  # each pass begins with the curvature of the place that it has reached
+_SETTLED = 1e-4  # the share of the loss that a further step would gain
+_FARTHEST = 1e6  # spreads from the mean; a wilder value says no more about the class
+
+
+class Design:
+    """Standardised terms behind a row of ones."""
+
+    def __init__(self, values: Matrix) -> None:
+        """`values` is (term, row)."""
+        self._means = values.mean(axis=1)
+        self._spreads = np.where(np.ptp(values, axis=1) > 0, spread(values), np.inf)
+        self.values = self.of(values)
+
+    def of(self, values: Matrix) -> Singles:
+        """The same terms on other rows. Where one is undefined, it counts as its mean."""
+        design = np.ones((1 + len(values), values.shape[1]), np.float32)
+        with np.errstate(all="ignore"):
+            design[1:] = ((values - self._means[:, None]) / self._spreads[:, None]).clip(-_FARTHEST, _FARTHEST)
+        design[np.isnan(design)] = 0
+        return design
+
+    def trees(self, factors: Matrix, terms: Sequence[Product]) -> list[Tree]:
+        """A formula for each class. Only differences count, so the one with the fewest terms has no intercept."""
+        intercepts = factors[:, 0] - factors[np.count_nonzero(factors, axis=1).argmin(), 0]
+        trees = []
+        for intercept, own in zip(intercepts, factors[:, 1:], strict=True):
+            used = np.flatnonzero(own)
+            slopes = [*map(shorten, own[used] / self._spreads[used], _TOLERANCE_OF_LOGITS / self._spreads[used])]
+            offset = shorten(intercept - np.dot(slopes, self._means[used]), _TOLERANCE_OF_LOGITS)
+            trees.append(weighted_sum(offset, slopes, [terms[place] for place in used]))
+        return trees
+
+
+class Fit(NamedTuple):
+    factors: Matrix  # (class, row of the design)
+    logs: Singles  # of the probabilities, as (class, row)
+
+
+def class_counts(target: NDArray[Any], classes: int, weights: RowWeights) -> Singles:
+    """How much each row counts for each class, as (class, row). A row counts 1 on average."""
+    return (indicators(target, classes, all_of_them=True) * roots_of(weights, len(target)) ** 2).astype(np.float32)
+
+
+def log_losses(logs: NDArray[Any], counts: Singles) -> Matrix:
+    """Of each row, times its weight."""
+    return -np.einsum("kr,kr->r", logs, counts).astype(float)
+
+
+def curvatures(logs: Singles, counts: Singles) -> Singles:
+    """Of the loss by each class's own logit."""
+    shares = np.exp(logs)
+    return shares * (1 - shares) * counts.sum(axis=0)
+
+
+def from_the_shares(counts: Singles, columns: int) -> Matrix:
+    """The factors of the model that knows only how common each class is."""
+    factors = np.zeros((len(counts), columns))
+    factors[:, 0] = np.log(counts.sum(axis=1) + RIDGE)
+    return factors - factors.max(axis=0)
+
+
+def minimise(design: Singles, counts: Singles, start: Matrix, is_free: NDArray[np.bool_], ridge: float) -> Fit:
+    """The logistic loss, plus a ridge on all factors but the intercepts. Its cost is linear in the classes."""
+    ridges, factors = np.append(RIDGE / 100, np.full(len(design) - 1, ridge)), start.copy()
+    for _ in range(_MOST_PASSES):
+        factors, is_settled = _descend(design, counts, factors, is_free, ridges)
+        if is_settled:
+            break
+    return Fit(factors, log_probabilities(factors.astype(np.float32) @ design))
+
+
+def whitener(columns: Singles, weights: Singles, ridges: Matrix | float) -> Matrix:
+    """The mixtures of the columns, as (mixture, column), along which the loss has a curvature of 1."""
+    hessian = ((columns * weights) @ columns.T).astype(float)
+    hessian += np.diag(ridges + 1e-6 * hessian.diagonal())  # the second makes up for rounding in single precision
+    variances, directions = np.linalg.eigh(hessian)
+    return (directions / np.sqrt(np.maximum(variances, np.min(ridges)))).T
+
+
+def _descend(
+    design: Singles, counts: Singles, start: Matrix, is_free: NDArray[np.bool_], ridges: Matrix
+) -> tuple[Matrix, bool]:
+    """Some steps of L-BFGS, in mixtures that undo each class's own curvature. True if no more are needed."""
+    weights, widest = counts.sum(axis=0), int(is_free.sum(axis=1).max())
+    is_taken = np.arange(widest) < is_free.sum(axis=1, keepdims=True)  # the free factors of each class, padded
+    mixings = np.zeros((len(start), widest, widest))
+    bends = curvatures(log_probabilities(start.astype(np.float32) @ design), counts)
+    for mixing, free, bend in zip(mixings, is_free, bends, strict=True):
+        if count := free.sum():
+            mixing[:count, :count] = whitener(design[free], bend, ridges[free])
+
+    def moved(steps: Matrix) -> Matrix:
+        factors = start.copy()
+        factors[is_free] += (steps.reshape(len(start), 1, widest) @ mixings)[:, 0][is_taken]
+        return factors
+
+    def loss(steps: Matrix) -> tuple[float, Matrix]:
+        factors, slopes = moved(steps), np.zeros(is_taken.shape)
+        logs = log_probabilities(factors.astype(np.float32) @ design)
+        slopes[is_taken] = ((np.exp(logs) * weights - counts) @ design.T + ridges * factors)[is_free]
+        return log_losses(logs, counts).sum() + (ridges * factors**2).sum() / 2, (mixings @ slopes[..., None]).ravel()
+
+    options = {"maxiter": _STEPS_OF_A_PASS, "ftol": _SETTLED}
+    found = minimize(loss, np.zeros(is_taken.size), jac=True, method="L-BFGS-B", options=options)
+    return moved(found.x), found.nit < _STEPS_OF_A_PASS
+
+
+def fit_logistic(basis: Basis, target: NDArray[Any], classes: int, sureness: float = 1.0) -> Coefficients:
+    """One formula for each class, with all terms. `sureness` is a factor on all of them."""
+    counts = class_counts(target, classes, basis.weights)
+    design = np.vstack([np.ones(len(target)), basis.values]).astype(np.float32)
+    start = from_the_shares(counts, len(design))
+    found = sureness * minimise(design, counts, start, np.ones(start.shape, bool), RIDGE).factors
+    found -= found[start[:, 0].argmax()].copy()  # only differences count, so the commonest class gets the formula 0
+    return basis.coefficients(found[:, 0], found[:, 1:], _TOLERANCE_OF_LOGITS)
+
+
+def refit_logistic(trees: Sequence[Tree], train: Sample) -> list[Tree]:
+    """Their free constants, with a ridge towards the old ones. Its cost is linear in the classes."""
+    responses, places = [respond(tree, train) for tree in trees], [*map(free_places, trees)]
+    weights = roots_of(train.weights, len(train)) ** 2
+    counts = indicators(train.target, len(trees), all_of_them=True) * weights
+    cuts, start = np.cumsum([*map(len, places)])[:-1], free_values(*trees)
+    # Steps are taken in mixtures of each formula's constants that have unrelated effects of size 1.
+    mixings = [_whitening(response.slopes(own)) for response, own in zip(responses, places, strict=True)]
+
+    def constants(steps: Matrix) -> list[Matrix]:
+        parts = zip(np.split(start, cuts), mixings, np.split(steps, cuts), strict=True)
+        return [old + mixing @ step for old, mixing, step in parts]
+
+    def loss(steps: Matrix) -> tuple[float, Matrix]:
+        for response, own, values in zip(responses, places, constants(steps), strict=True):
+            response.nodes["value"][own] = values
+        logs = log_probabilities(np.array([response.outputs() for response in responses]))
+        parts = zip(responses, places, mixings, np.exp(logs) * weights - counts, strict=True)
+        gradient = np.concatenate([(response.slopes(own) @ excess) @ mixing for response, own, mixing, excess in parts])
+        return RIDGE * (steps @ steps) / 2 - np.vdot(logs, counts), gradient + RIDGE * steps
+
+    with np.errstate(all="ignore"):
+        if not np.isfinite(loss(np.zeros(len(start)))[0]):
+            raise InputError("A formula is undefined on some of these rows. Leave them out with --where.")
+        steps = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=_ITERATIONS).x
+    return [with_values(tree, values) for tree, values in zip(trees, constants(steps), strict=True)]
+
+
+def _whitening(slopes: Matrix) -> Matrix:
+    """`slopes` is (constant, row). Mixtures without any effect become zero."""
+    if not len(slopes):
+        return np.zeros((0, 0))
+    sizes = root_mean_square(slopes)
+    scaled = slopes / np.where(sizes, sizes, 1)[:, None]
+    variances, directions = np.linalg.eigh(scaled @ scaled.T / slopes.shape[1])
+    return directions / np.sqrt(np.where(variances > 1e-12, variances, np.inf)) / np.where(sizes, sizes, 1)[:, None]

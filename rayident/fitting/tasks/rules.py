@@ -1,0 +1,97 @@
+"""An ordered list of if-then rules for classes, by the Brier score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rayident.data.table.sample import GOLDEN_STEP, Rows, Sample
+from rayident.expression.conditions import conditions_of, conjuncts, is_a_list_of_rules
+from rayident.expression.tree import Call, Tree, Variable
+from rayident.fitting.candidates import Candidate
+from rayident.fitting.classes.decision import Trial
+from rayident.fitting.classes.guard import Guard
+from rayident.fitting.classes.logistic import Singles, class_counts
+from rayident.fitting.classes.rules import (
+    owners_of,
+    rule_trees,
+    rules_of,
+    shares_by_rule,
+    with_best_thresholds,
+    with_round_thresholds,
+)
+from rayident.fitting.classes.vote import Voter
+from rayident.fitting.constants import free_places
+from rayident.fitting.linear import Matrix
+from rayident.fitting.tasks.voted import Parts, Stretches, VotedTask
+from rayident.model.record import ModelRecord
+from rayident.problems.formulas.least_squares import LeastSquares
+from rayident.problems.rules.genome import PRICE_OF_A_FORMULA, PRICE_OF_A_THRESHOLD
+from rayident.settings import Settings
+
+_PASSES_OVER_THE_THRESHOLDS = 3  # in a refit; each finds the probabilities anew
+
+
+class RulesTask(VotedTask):
+    """Its problems have each row's class for a target."""
+
+    def problem_of_the_folds(self, inputs: Sequence[Variable]) -> LeastSquares:
+        return LeastSquares(inputs, self.known, self.known.targets, self._counts.sum(axis=0))
+
+    def voter(self, parts: Parts, own: Rows) -> Voter:
+        sample = self.known.at(self.known.rows[own])
+        shares = shares_by_rule(owners_of(parts, sample), self._counts[:, own], len(parts) + 1)
+        return lambda rows: shares[:, owners_of(parts, rows)]
+
+    def candidates(self, guard: Guard, found: Sequence[Parts]) -> list[Candidate | None]:
+        lists = dict.fromkeys(tuple(with_round_thresholds(parts, self.known)) for parts in found)
+        return [self.judged_anew(self._judged(rule_trees(own, guard.blend, guard.counts))) for own in lists]
+
+    def last_problem(
+        self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
+    ) -> tuple[LeastSquares, Stretches]:
+        """A row that the vote answers for gets one class, and such rows get each class as often as it is likely."""
+        masses = guard.counts.sum(axis=0).astype(float)
+        places = np.flatnonzero(masses)
+        shares = (guard.counts[:, places] / masses[places]).cumsum(axis=0)
+        draws = np.empty(len(places))
+        draws[np.lexsort(shares[::-1].round(1))] = np.arange(1, len(places) + 1) * GOLDEN_STEP % 1
+        labels = (shares[:-1] < draws).sum(axis=0)
+        return LeastSquares(inputs, guard.rows(places), labels[None], masses[places]), [(0, len(places))]
+
+    def size(self, trees: Sequence[Tree]) -> int:
+        return len(_single_conditions(trees))
+
+    def cost(self, trees: Sequence[Tree]) -> int:
+        def is_a_formula(condition: Tree) -> bool:
+            return isinstance(condition, Call) and isinstance(condition.arguments[0], Call)
+
+        return sum(
+            PRICE_OF_A_FORMULA if is_a_formula(each) else PRICE_OF_A_THRESHOLD for each in _single_conditions(trees)
+        )
+
+    @classmethod
+    def refit(cls, trees: Sequence[Tree], model: ModelRecord, train: Sample, settings: Settings) -> list[Tree]:
+        """The probabilities, and the thresholds too if they are free."""
+        conditions, counts = conditions_of(model.trees[0]), class_counts(train.target, len(trees), train.weights)
+        for _ in range(_PASSES_OVER_THE_THRESHOLDS if any(map(free_places, conditions_of(trees[0]))) else 0):
+            conditions = with_best_thresholds(conditions, train, counts)
+        return rule_trees(conditions, train, counts)
+
+    @classmethod
+    def completed(
+        cls, model: ModelRecord, train: Sample, settings: Settings, trials: Sequence[Trial] = ()
+    ) -> ModelRecord:
+        model = super().completed(model, train, settings, trials)
+        if not all(map(is_a_list_of_rules, model.trees)):  # the linear model, which stands beside the rules
+            return model.model_copy(update={"training": model.training.model_copy(update={"form": "formula"})})
+        return model.model_copy(update={"rules": rules_of(model, train)})
+
+    def _loss(self, logs: Matrix, counts: Singles) -> float:
+        """The Brier score. The logistic loss would spend conditions on making sure rules surer."""
+        shares = np.exp(logs)
+        scores = (1 + np.square(shares).sum(axis=0)) * counts.sum(axis=0) - 2 * (shares * counts).sum(axis=0)
+        return max(float(scores.mean()), 1e-12)
+
+
+def _single_conditions(trees: Sequence[Tree]) -> list[Tree]:
+    return [part for condition in conditions_of(trees[0]) for part in conjuncts(condition)]

@@ -1,0 +1,1 @@
+"""Ordered lists of if-then rules, as a problem for the islands."""
