@@ -52,11 +52,11 @@ def regression_sets():
             yield Path(entry["file"]).name.split(".")[0], entry["target"], table[start:stop], table[stop:]
 
 
-def suite_tables():
-    """Likewise for suites/tables, whose rows are shuffled."""
-    with data_path("suites/tables/index.csv").open() as index:
+def suite_tables(suite="tables"):
+    """Likewise for suites/tables or suites/classes, whose rows are shuffled."""
+    with data_path(f"suites/{suite}/index.csv").open() as index:
         for entry in csv.DictReader(index):
-            table = pyarrow.csv.read_csv(data_path("suites/tables") / entry["file"])
+            table = pyarrow.csv.read_csv(data_path(f"suites/{suite}") / entry["file"])
             table, stop = table.select([*entry["inputs"].split(), entry["targets"]]), entry["split"].split(":")[1]
             stop = int(stop.rstrip("*"))
             yield entry["file"].split(".")[0], entry["targets"], table[:stop], table[stop:]

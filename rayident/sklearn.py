@@ -11,7 +11,8 @@ from rayident import api
 from rayident.data.files.layout import numbered, unique_names
 from rayident.data.preparation.dataset import FEWEST_ROWS
 from rayident.data.preparation.targets import MOST_VALUES_OF_A_CODE
-from rayident.errors import needing_extra
+from rayident.errors import needing_extra, suggestion
+from rayident.fitting.classes.decision import class_of_interest
 from rayident.model.using import predict
 from rayident.settings import Command, Settings
 from rayident.settings.parsing import read_settings
@@ -21,7 +22,13 @@ with needing_extra("sklearn"):
     from sklearn.feature_selection import SelectorMixin
     from sklearn.utils import check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+
+def _unused_name(name: str, columns: Mapping[str, Any]) -> str:
+    while name in map(str.casefold, columns):
+        name += "_"
+    return name
 
 
 class _Search(BaseEstimator):  # type: ignore[misc]
@@ -53,25 +60,30 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
+    def _settings(self) -> dict[str, Any]:
+        own = self.settings or {}
+        return own.model_dump(exclude_unset=True) if isinstance(own, Settings) else dict(own)
+
     def _columns(self, X: Any) -> dict[str, Any]:
         names = unique_names(getattr(self, "feature_names_in_", numbered(self.n_features_in_)))[0]
         return dict(zip(names, (X[name] for name in X.columns) if hasattr(X, "columns") else X.T, strict=True))
 
-    def _search(self, command: Command, X: Any, y: Any, task: str) -> None:
+    def _search(self, command: Command, X: Any, y: Any, task: str, sample_weight: Any, **more: Any) -> None:
+        """`more` are settings that win over the estimator's."""
         columns, named = self._columns(X), self.get_params(deep=False)
-        target = next(
-            name for k in range(len(columns) + 1) if (name := "y" + "_" * k) not in map(str.casefold, columns)
-        )
-        state, rest = named.pop("random_state"), named.pop("settings") or {}
+        target = _unused_name("y", columns)
+        state, rest = named.pop("random_state"), self._settings()
+        del named["settings"]
         if named["seed"] is None and state is not None:
             named["seed"] = state if isinstance(state, numbers.Integral) else check_random_state(state).randint(2**31)
         # The caller has prepared the data, so nothing in them is taken for a counter, a code or a held value.
         as_given = {"inputs": [*columns], "missing": "none", "target_samples": "all"}
-        rest = rest.model_dump(exclude_unset=True) if isinstance(rest, Settings) else dict(rest)
         given = {name: value for name, value in named.items() if value is not None} | {"target": target, "task": task}
-        self.result_ = api.start(
-            command, columns | {target: y}, read_settings(as_given | rest | given), None, None, None
-        )
+        columns[target] = y
+        if sample_weight is not None:
+            given["weights"] = name = _unused_name("weight", columns)
+            columns[name] = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
+        self.result_ = api.start(command, columns, read_settings(as_given | rest | given | more), None, None, None)
 
 
 class _FormulaSearch(_Search):
@@ -83,6 +95,7 @@ class _FormulaSearch(_Search):
         operators: Any = None,
         max_size: int | None = None,
         loss: str | None = None,
+        form: str | None = None,
         select: str | None = None,
         max_inputs: int | None = None,
         workers: int | None = None,
@@ -99,7 +112,7 @@ class _FormulaSearch(_Search):
             random_state=random_state,
             settings=settings,
         )
-        self.operators, self.max_size, self.loss, self.select = operators, max_size, loss, select
+        self.operators, self.max_size, self.loss, self.form, self.select = operators, max_size, loss, form, select
 
     def _predicted(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -109,9 +122,9 @@ class _FormulaSearch(_Search):
 class SymbolicRegressor(RegressorMixin, _FormulaSearch):  # type: ignore[misc]
     """`model_` is the chosen model, and `model_.formula` its text."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._checked(X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        self._search("fit", X, column_or_1d(y, dtype=float), "regression")
+        self._search("fit", X, column_or_1d(y, dtype=float), "regression", sample_weight)
         self.model_ = self.result_.pick()
         return self
 
@@ -123,14 +136,15 @@ class SymbolicRegressor(RegressorMixin, _FormulaSearch):  # type: ignore[misc]
 class SymbolicClassifier(ClassifierMixin, _FormulaSearch):  # type: ignore[misc]
     """`model_` has a formula for each index into `classes_`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._checked(X, y, ensure_min_samples=FEWEST_ROWS)
         check_classification_targets(y)
-        self.classes_, indices, counts = np.unique(y, return_inverse=True, return_counts=True)
-        if len(counts) < 2:
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        counts = np.bincount(indices, _check_sample_weight(sample_weight, X, ensure_non_negative=True))
+        if np.count_nonzero(counts) < 2:
             raise ValueError("There is only one class, so there is nothing to predict.")
-        self._search("fit", X, indices, "classification")
-        self.model_, self.class_prior_ = self.result_.pick(), counts / len(indices)
+        self._search("fit", X, indices, "classification", sample_weight, **self._decision(indices))
+        self.model_, self.class_prior_ = self.result_.pick(), counts / counts.sum()
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -139,14 +153,27 @@ class SymbolicClassifier(ClassifierMixin, _FormulaSearch):  # type: ignore[misc]
         return np.where(np.isnan(probabilities), self.class_prior_, probabilities)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """The likeliest class, unless `mistake_costs` or `false_alarms` have moved the decision."""
+        answers = self._predicted(X).indices()
+        return self.classes_[np.where(answers < 0, self.class_prior_.argmax(), answers)]
+
+    def _decision(self, indices: NDArray[Any]) -> dict[str, Any]:
+        """With the indices that the search sees in the place of the user's classes."""
+        given = read_settings({name: self._settings().get(name) for name in ("mistake_costs", "false_alarms")})
+        places = {str(own): str(at) for at, own in enumerate(self.classes_)}
+        labels = [*given.mistake_costs, *filter(None, (given.false_alarms or ())[:1])]
+        for label in {*labels} - {*places}:
+            raise ValueError(f"There is no class {label!r}. {suggestion(str(label), places)}")
+        if not given.false_alarms:
+            return {"mistake_costs": {places[label]: cost for label, cost in given.mistake_costs.items()}}
+        label, share = given.false_alarms
+        return {"false_alarms": (places.get(label) or class_of_interest([*places], indices), share)}
 
 
 class InputSelector(SelectorMixin, _Search):  # type: ignore[misc]
     """A target of text, or of up to ten whole numbers, is taken for classes, unless `settings` has a `task`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._checked(X, y, ensure_min_samples=FEWEST_ROWS)
         task = dict(self.settings or {}).get("task")
         is_discrete = type_of_target(y, raise_unknown=True) != "continuous"
@@ -155,7 +182,7 @@ class InputSelector(SelectorMixin, _Search):  # type: ignore[misc]
         )
         task = task or ("classification" if has_classes else "regression")
         y = np.unique(y, return_inverse=True)[1] if task == "classification" else column_or_1d(y, dtype=float)
-        self._search("select", X, y, task)
+        self._search("select", X, y, task, sample_weight)
         assert self.result_.selection
         self.support_ = np.isin([*self._columns(X)], self.result_.selection.columns)
         return self

@@ -89,7 +89,8 @@ def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     cost, is_too_large = task.cost(candidate.trees), task.size(candidate.trees) > task.settings.linear_size
     if is_too_large or not task.constraints.keeps_directions(candidate.trees[0]):
         return False
-    length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, _SIZE_OF_A_LONG_SUM)
+    sums = sum(not isinstance(tree, float) for tree in candidate.trees)
+    length = math.log(candidate.error + _floor(task)) + task.cost_of_size * min(cost, sums * _SIZE_OF_A_LONG_SUM)
     has_lags = history_of(variables(*candidate.trees)) > 0
     margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if has_lags else _CLEAR_LEAD)
     if _is_a_weighted_sum(formula) and not (has_lags and cost > _SIZE_OF_A_LONG_SUM):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ def compare(residuals: Matrix, others: Matrix, weights: RowWeights) -> Compariso
     return Comparison(float(other - own), float(np.std(squares[0] - squares[1]) / (2 * np.sqrt(len(others)))))
 
 
-def best_correlated(folds: Folds, candidates: Sequence[Variable], targets: Matrix, weights: RowWeights) -> Rows:
+def best_correlated(folds: Folds, candidates: Sequence[Variable], targets: NDArray[Any], weights: RowWeights) -> Rows:
     """The places of a linear model's inputs among the candidates: for each fold, and last for all rows.
 
     Of too many candidates, each fold picks its own, or the luckiest would pass for evidence.

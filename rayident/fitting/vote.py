@@ -3,6 +3,7 @@
 Each has fitted other noise, and goes wild in other places, so together they are better than any of them.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ _LEADERS = 4
 _TRIMMED_SHARE = 0.2  # at each end; less lets wild formulas through, and more wastes good ones
 _MARGIN = 0.5  # of the target's range; a formula that goes further out counts as if it stopped there
 _POWER_OF_DISTRUST = 4  # a higher one guards better against noise, and holds back formulas that beat the vote
+_USUAL_FOLDS = 16
 _LEAST_WEIGHT = 0.15  # for less, the extra rows cost more children than they are worth
 _LEAST_NOISE = 1e-6  # of the variance; below it, the vote would only blur a law
 _LEAST_ERROR = 1e-14  # of the variance, which keeps the ratios of exact fits near 1
@@ -61,7 +63,12 @@ class Vote:
     @property
     def weight(self) -> float:
         """From 0 to 1, beside a formula's own error on the measured rows. It grows with the noise that formulas fit."""
-        return 1 - self.gap(np.inf) ** -_POWER_OF_DISTRUST
+        return 1 - self.gap(np.inf) ** -(_POWER_OF_DISTRUST * self.depth)
+
+    @property
+    def depth(self) -> float:
+        """From 1 on. More folds mean a longer last search, which fits more noise than they show."""
+        return math.sqrt(max(self.folds / _USUAL_FOLDS, 1))
 
     @property
     def is_needed(self) -> bool:

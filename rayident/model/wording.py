@@ -7,7 +7,7 @@ from rayident.data.table.labels import Label
 from rayident.expression.conditions import comparison, conditions_of, in_words
 from rayident.expression.printing import to_text
 from rayident.expression.simplifying import Product, factorise, signed_sum, signed_terms
-from rayident.expression.tree import Call, Tree, Variable
+from rayident.expression.tree import Call, Tree, Variable, call
 from rayident.model.record import ModelRecord
 
 _DIGITS_OF_A_THRESHOLD = 5
@@ -46,13 +46,14 @@ def _rule_lines(model: ModelRecord) -> list[str]:
 
 
 def _is_one_condition(model: ModelRecord) -> bool:
-    return len(model.trees) == 2 and 0.0 in model.trees and bool(model.variables)
+    return len(model.trees) == 2 and sum(isinstance(tree, float) for tree in model.trees) == 1 and bool(model.variables)
 
 
 def _condition_lines(model: ModelRecord, labels: Sequence[Label]) -> list[str]:
-    other = model.trees.index(0.0)
+    other = int(isinstance(model.trees[1], float))
     own, shifts = 1 - other, model.shifts or [0.0, 0.0]
-    parts = [*signed_terms(model.trees[own])]
+    logit = model.trees[own] if model.trees[other] == 0.0 else call("sub", model.trees[own], model.trees[other])
+    parts = [*signed_terms(logit)]
     bound = shifts[other] - shifts[own] - sum(sign * part for sign, part in parts if isinstance(part, float))
     (sign, first), *rest = [(sign, part) for sign, part in parts if not isinstance(part, float)]
     factor, product = factorise(first)
@@ -64,7 +65,7 @@ def _condition_lines(model: ModelRecord, labels: Sequence[Label]) -> list[str]:
             condition = Call(condition.operator, (condition.arguments[0], rounded))
     return [
         f"{_answer(model, labels[own])} if {in_words(condition)}, else {labels[other]}",
-        f"probability of {labels[own]} = 1/(1 + exp(-({to_text(model.trees[own])})))",
+        f"probability of {labels[own]} = 1/(1 + exp(-({to_text(logit)})))",
     ]
 
 

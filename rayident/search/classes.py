@@ -30,9 +30,10 @@ from rayident.search.strategy import Barrier, Barriers
 from rayident.settings.evolution import EvolutionSettings
 from rayident.settings.formulas import BreedingSettings
 
-_VOTERS_OF_A_FOLD = 2
 _SIZES_OF_A_GROUP = 12  # in the last search
-_FINISH_OVER_THE_PILOT = 1.3  # in time: it has more terms to choose from, and scores its models
+_FINISH_OVER_THE_PILOT = 1.3  # in time: it has more terms to choose from
+_LATEST_TO_BEGIN = 0.9  # of a time limit, with the finish; less time would not be worth a last search
+_MODELS_TO_SCORE = 18
 
 Found = dict[int, list[Parts]]  # of each group of islands, the largest first
 
@@ -40,7 +41,7 @@ Found = dict[int, list[Parts]]  # of each group of islands, the largest first
 @dataclass
 class ClassState:
     share: float  # of the run's budget that was spent at the beginning
-    voters: dict[int, list[list[str]]] = field(default_factory=dict)  # of each fold, once the folds have ended
+    voters: dict[int, list[str]] = field(default_factory=dict)  # of each fold, once the folds have ended
     islands: ArchipelagoState | None = None  # of the folds, and then of the last search
 
 
@@ -60,64 +61,80 @@ class ClassSearch:
         self._open: tuple[FormulaIslands | RuleIslands, IslandSearch] | None = None
         self._pooled: list[Candidate | None] = []  # from the voters alone
         self._found: Found = {}  # by the last search
+        self._seconds_to_score = 0.0
 
     def advance(self) -> Barriers:
-        state, task, scheduler = self.state, self.task, self.scheduler
-        if self.inputs and not state.voters:
-            problem = written_twice(task.problem_of_the_folds(self.inputs), self.folds)
-            settings = for_folds(task.evolution_settings(), len(self.folds))
-            end = state.share + shares.FOLDS_OF_A_CLASSIFIER * max(1 - state.share, 0)
-            with self._islands("folds", problem, self.folds.stretches, settings, self._typed) as search:
-                yield from scheduler.run([search], Mark.at(end))
-                state.voters = _as_text(self._harvest(_VOTERS_OF_A_FOLD))
-            state.islands = self._open = None
-            yield Barrier(ends_a_part=True)
-        self.task = task = self._guarded(_as_trees(state.voters))
-        if not (self.inputs and task.guard):
-            return
+        if self.inputs and not self.state.voters:
+            yield from self._search_the_folds()
+        voters, scheduler = self._voters(), self.scheduler
+        guard = self._guard(voters)
+        self.task = self.task.guarded_by(guard)
+        self._time_the_scoring()
         started = scheduler.seconds
-        self._pooled = task.candidates(task.guard, self._pool({}, _as_trees(state.voters)))
-        pilot, seconds = best_of(task, front_of(task, self._pooled)), scheduler.seconds - started
-        problem, stretches = task.last_problem(task.guard, self.inputs, pilot)
-        settings = for_groups(task.evolution_settings(), len(stretches))
-        with self._islands("formulas", problem, stretches, settings, [*self._typed, *pilot.trees]) as search:
-            barriers = scheduler.run([search], Mark.at(1.0))
-            scheduler.reserve(search, _FINISH_OVER_THE_PILOT * seconds)
-            yield from barriers
-            self._found, self._open = self._harvest(_SIZES_OF_A_GROUP), None
+        self._pooled = self._candidates(self.task, guard, voters)
+        to_finish = _FINISH_OVER_THE_PILOT * (scheduler.seconds - started) + self._seconds_to_score
+        if self.inputs and (self.state.islands or scheduler.has_time(_LATEST_TO_BEGIN, beyond=to_finish)):
+            yield from self._search_all_rows(guard, to_finish)
 
     def findings(self, is_last: bool) -> Findings:
-        task, found, voters = self.task, self._found, _as_trees(self.state.voters)
-        if not task.guard:
-            voters = voters or (self._harvest(_VOTERS_OF_A_FOLD) if self._open else {})
-            task = self._guarded(voters)
-        elif self._open:
-            found = self._harvest(_SIZES_OF_A_GROUP)
-        assert task.guard
-        vote, linear = task.guard.vote, task.contender(self.linear)
-        candidates = [*self._pooled, *task.candidates(task.guard, self._pool(found, voters))]
-        competes = linear and not self._has_rules and self.linear.inputs
-        contender = Contender(linear, self.linear.against(vote.unseen).doubt) if linear and competes else None
+        task, voters, candidates = self.task, self._voters(), self._pooled
+        if not (guard := task.guard):  # the folds are still at work
+            guard = self._guard(voters)
+            task = task.guarded_by(guard)
+            candidates = self._candidates(task, guard, voters)
+        elif found := self._harvest(_SIZES_OF_A_GROUP) or self._found:
+            candidates = [*candidates, *self._candidates(task, guard, found, {} if self._has_rules else voters)]
+        linear, doubt = task.contender(self.linear), self.linear.against(guard.vote.unseen).doubt
+        contender = Contender(linear, doubt) if linear and self.linear.inputs and not self._has_rules else None
         return Findings(
-            stopped_by=self.state.islands.stopped_by if self.state.islands else None,
+            stopped_by=self.state.islands.stopped_by if self.state.islands else "time" if self.inputs else None,
             linear=task.model(linear) if linear else None,
-            folds=vote.folds,
+            folds=guard.vote.folds,
             **choose(task, candidates, is_last, contender)._asdict(),
         )
 
-    def _guarded(self, found: Found) -> VotedTask:
-        task = self.task
-        voters = {fold: [task.voter(parts, self.folds.own(fold)) for parts in own] for fold, own in found.items()}
-        vote = ClassVote(self.folds, voters, self.linear)
-        guard = Guard(task.known, vote, self.inputs, task.settings.seed)
-        return type(task)(task.dataset, task.settings, guard)
+    def _search_the_folds(self) -> Barriers:
+        state, task = self.state, self.task
+        problem = written_twice(task.problem_of_the_folds(self.inputs), self.folds)
+        settings = for_folds(task.evolution_settings(), len(self.folds))
+        end = state.share + shares.FOLDS_OF_A_CLASSIFIER * max(1 - state.share, 0)
+        with self._islands("folds", problem, self.folds.stretches, settings, self._typed) as search:
+            yield from self.scheduler.run([search], Mark.at(end))
+            state.voters = {fold: [*map(to_text, own[0])] for fold, own in self._harvest(1).items()}
+        state.islands = self._open = None
+        yield Barrier(ends_a_part=True)
 
-    def _pool(self, found: Found, voters: Found) -> list[Parts]:
-        """What models are made of, the most promising first."""
-        if self._has_rules and found:
-            voters = {}
+    def _search_all_rows(self, guard: Guard, seconds_to_finish: float) -> Barriers:
+        task = self.task
+        pilot = best_of(task, front_of(task, self._pooled))
+        problem, stretches = task.last_problem(guard, self.inputs, pilot)
+        settings = for_groups(task.evolution_settings(), len(stretches))
+        with self._islands("formulas", problem, stretches, settings, [*self._typed, *pilot.trees]) as search:
+            barriers = self.scheduler.run([search], Mark.at(1.0))
+            self.scheduler.reserve(search, seconds_to_finish)
+            yield from barriers
+            self._found, self._open = self._harvest(_SIZES_OF_A_GROUP), None
+
+    def _time_the_scoring(self) -> None:
+        constant, started = self.task.constant, self.scheduler.seconds
+        if constant and self.scheduler.limits.time_limit:
+            self.task.model(constant)
+            self._seconds_to_score = _MODELS_TO_SCORE * (self.scheduler.seconds - started)
+
+    def _voters(self) -> Found:
+        """Each fold's largest."""
+        return {fold: [[*map(parse, parts)]] for fold, parts in self.state.voters.items()} or self._harvest(1)
+
+    def _guard(self, found: Found) -> Guard:
+        task = self.task
+        voters = {fold: task.voter(own[0], self.folds.own(fold)) for fold, own in found.items()}
+        return Guard(task.known, ClassVote(self.folds, voters, self.linear), self.inputs, task.settings.seed)
+
+    def _candidates(self, task: VotedTask, guard: Guard, *kinds: Found) -> list[Candidate | None]:
+        """The parts that are most promising come first."""
         ranks = range(_SIZES_OF_A_GROUP)
-        return [own[rank] for kind in (found, voters) for rank in ranks for own in kind.values() if rank < len(own)]
+        pool = [own[rank] for found in kinds for rank in ranks for own in found.values() if rank < len(own)]
+        return task.candidates(guard, pool, lambda: self.scheduler.has_time(1.0, beyond=self._seconds_to_score))
 
     @contextmanager
     def _islands(
@@ -139,7 +156,8 @@ class ClassSearch:
             yield search
 
     def _harvest(self, most: int) -> Found:
-        assert self._open
+        if not self._open:
+            return {}
         islands, search = self._open
         fronts = search.archipelago.harvest_groups()
         return {group: [*map(islands.terms, _some_of(front, most).genomes[::-1])] for group, front in fronts.items()}
@@ -148,11 +166,3 @@ class ClassSearch:
 def _some_of(front: Population, most: int) -> Population:
     """The largest, and others that are spread over the sizes."""
     return front if len(front) <= most else thinned(front, most + 1)[-most:]
-
-
-def _as_text(found: Found) -> dict[int, list[list[str]]]:
-    return {group: [[*map(to_text, parts)] for parts in own] for group, own in found.items()}
-
-
-def _as_trees(stored: dict[int, list[list[str]]]) -> Found:
-    return {group: [[*map(parse, parts)] for parts in own] for group, own in stored.items()}

@@ -45,8 +45,9 @@ class Scheduler:
         evaluations = self.account.evaluations / (self.limits.evaluations or math.inf)
         return max(evaluations, self.seconds / (self.limits.time_limit or math.inf))
 
-    def has_time(self, share: float) -> bool:
-        return self.seconds < share * (self.limits.time_limit or math.inf)
+    def has_time(self, share: float, beyond: float = 0.0) -> bool:
+        """Until that share of the time limit, `beyond` so many seconds that are spoken for."""
+        return self.seconds + beyond < share * (self.limits.time_limit or math.inf)
 
     @contextmanager
     def clock(self, runs: bool) -> Iterator[None]:

@@ -28,6 +28,7 @@ from rayident.search.strategy import Barrier, Barriers, Strategy
 from rayident.settings import Command, Settings, defaults
 
 _SHARE_OF_ROWS_TO_KEEP = 0.8  # inputs that were not chosen are not worth more rows than the rest
+_MOST_FOLDS_TIMES_CLASSES, _FEWEST_FOLDS = 800, 8  # a voter takes time to fit for each class
 _LEAST_SHARE_OF_ROWS = 0.1  # fewer would hardly stand for the table
 
 log = logging.getLogger(__name__)
@@ -110,6 +111,7 @@ class Stages:
         settings, state = self.settings, self.state
         task = (RulesTask if settings.form == "rules" else LogisticTask)(dataset, settings)
         folds = cut_folds(dataset.searched, dataset.originals, settings.folds or 0, settings.seed, has_classes=True)
+        folds = folds.thinned(max(_MOST_FOLDS_TIMES_CLASSES // task.classes, _FEWEST_FOLDS))
         linear = LogisticModel(folds, self._linear_candidates(inputs), task.may_have_terms)
         if state.selected and self._may_widen:
             inputs = linear.widened(inputs)

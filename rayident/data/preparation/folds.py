@@ -4,7 +4,7 @@ The rows stand in a ring of parts, and a fold leaves out a few neighbouring part
 the rows of every fold in one stretch, so all folds can share one table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,11 @@ class Folds:
     @cached_property
     def twice(self) -> Rows:
         return np.tile(self.ring, 2)
+
+    def thinned(self, most: int) -> "Folds":
+        """Some that are spread evenly round the ring."""
+        places = np.unique(np.arange(most) * len(self) // most)
+        return replace(self, stretches=[self.stretches[place] for place in places])
 
     def own(self, fold: int) -> Rows:
         """The places of the rows that it is fitted to."""

@@ -10,7 +10,7 @@ from rayident.data.files.recording import Recording
 from rayident.data.files.wishes import Memory, Wishes
 from rayident.data.preparation.checks import refuse_codes
 from rayident.data.preparation.weights import read_weights
-from rayident.data.table.computed import add_computed_target, sources_of
+from rayident.data.table.computed import add_computed_target, fault_of, sources_of
 from rayident.data.table.conditions import rows_where
 from rayident.data.table.lab import join_by_time, real_samples
 from rayident.data.table.labels import Label, read_classes
@@ -80,6 +80,8 @@ def _require_target(table: Table, target: str) -> str:
     if not table.find(target) and not get_close_matches(target, table.names, 1, _SAME_NAME):
         for name in sources_of(target):
             table.require(name)
+        if fault := fault_of(target):
+            raise InputError(f"There is no column {target[:80]!r}, and it is no formula either. {fault}")
     return table.require(target)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,17 @@ def sources_of(target: str) -> list[str]:
         return [] if isinstance(syntax, ast.Name) else list(dict.fromkeys(_columns_in(syntax)))
     except InputError:
         return []
+
+
+def fault_of(target: str) -> str:
+    """What is wrong with a target that has the shape of a formula. It is empty for other text, such as flow (kg/s)."""
+    if not re.search(r"\w\(|[<>^]|==", target):
+        return ""
+    try:
+        _columns_in(syntax_of(target))
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def add_computed_target(table: Table, target: str) -> None:

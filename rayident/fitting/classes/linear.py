@@ -15,6 +15,7 @@ from rayident.fitting.linear import Matrix
 from rayident.model.links import log_probabilities
 
 _RIDGES = np.geomspace(1e3, 1e-2, 11)  # on standardised inputs, in rows. Each fit starts from the one before
+_MOST_FOLDS = 8  # linear models differ little from fold to fold
 _FOLDS_FOR_THE_RIDGE = 3  # together they leave out every row
 _LEAST_GAIN = 0.001  # of the loss, for a weaker ridge to be tried
 
@@ -22,7 +23,8 @@ _LEAST_GAIN = 0.001  # of the loss, for a weaker ridge to be tried
 class LogisticModel:
     def __init__(self, folds: Folds, candidates: Sequence[Variable], may_have_terms: NDArray[np.bool_]) -> None:
         """`may_have_terms` says it of each class."""
-        sample, self._folds, self._may_have_terms = folds.sample, folds, may_have_terms
+        folds = self._folds = folds.thinned(_MOST_FOLDS)
+        sample, self._may_have_terms = folds.sample, may_have_terms
         self._counts = class_counts(sample.target, len(may_have_terms), sample.weights)
         self._picks = best_correlated(folds, candidates, self._counts, None)
         places, self._picks = np.unique(self._picks, return_inverse=True)

@@ -23,6 +23,8 @@ RIDGE = 0.01  # keeps the coefficients finite when the classes can be separated
 _ITERATIONS = {"maxiter": 150, "ftol": 1e-6}  # more only sharpen borders that are sharp already
 _STEPS_OF_A_PASS, _MOST_PASSES = 12, 5  # each pass begins with the curvature of the place that it has reached
 _SETTLED = 1e-4  # the share of the loss that a further step would gain
+_LONGEST_STEP = 4  # of a logit; Newton's own is endless for a row that is surely wrong
+_LEAST_LOGIT = -30  # below the largest; arithmetic on much smaller probabilities would turn slow
 _FARTHEST = 1e6  # spreads from the mean; a wilder value says no more about the class
 
 
@@ -51,13 +53,14 @@ class Design:
             used = np.flatnonzero(own)
             slopes = [*map(shorten, own[used] / self._spreads[used], _TOLERANCE_OF_LOGITS / self._spreads[used])]
             offset = shorten(intercept - np.dot(slopes, self._means[used]), _TOLERANCE_OF_LOGITS)
-            trees.append(weighted_sum(offset, slopes, [terms[place] for place in used]))
+            trees.append(weighted_sum(offset, slopes, [terms[place] for place in used.tolist()]))
         return trees
 
 
 class Fit(NamedTuple):
     factors: Matrix  # (class, row of the design)
-    logs: Singles  # of the probabilities, as (class, row)
+    shares: Singles  # the probabilities, as (class, row)
+    loss: float  # summed over the rows
 
 
 def class_counts(target: NDArray[Any], classes: int, weights: RowWeights) -> Singles:
@@ -70,10 +73,21 @@ def log_losses(logs: NDArray[Any], counts: Singles) -> Matrix:
     return -np.einsum("kr,kr->r", logs, counts).astype(float)
 
 
-def curvatures(logs: Singles, counts: Singles) -> Singles:
-    """Of the loss by each class's own logit."""
-    shares = np.exp(logs)
-    return shares * (1 - shares) * counts.sum(axis=0)
+def fit_at(factors: Matrix, design: Singles, counts: Singles) -> Fit:
+    logits = factors.astype(np.float32) @ design
+    logits -= logits.max(axis=0)
+    own = log_losses(logits, counts)
+    shares = np.exp(np.maximum(logits, _LEAST_LOGIT, out=logits), out=logits)
+    totals = shares.sum(axis=0)
+    shares *= 1 / totals
+    return Fit(factors, shares, float((own + np.log(totals) * counts.sum(axis=0)).sum()))
+
+
+def newton_step(shares: Singles, counts: Singles) -> tuple[Singles, Singles]:
+    """How many rows each logit lacks, and its curvature. Their ratio is the step that it should take."""
+    expected = shares * counts.sum(axis=0)
+    excess = counts - expected
+    return excess, np.maximum(expected * (1 - shares), np.abs(excess) / _LONGEST_STEP)
 
 
 def from_the_shares(counts: Singles, columns: int) -> Matrix:
@@ -90,7 +104,7 @@ def minimise(design: Singles, counts: Singles, start: Matrix, is_free: NDArray[n
         factors, is_settled = _descend(design, counts, factors, is_free, ridges)
         if is_settled:
             break
-    return Fit(factors, log_probabilities(factors.astype(np.float32) @ design))
+    return fit_at(factors, design, counts)
 
 
 def whitener(columns: Singles, weights: Singles, ridges: Matrix | float) -> Matrix:
@@ -108,10 +122,13 @@ def _descend(
     weights, widest = counts.sum(axis=0), int(is_free.sum(axis=1).max())
     is_taken = np.arange(widest) < is_free.sum(axis=1, keepdims=True)  # the free factors of each class, padded
     mixings = np.zeros((len(start), widest, widest))
-    bends = curvatures(log_probabilities(start.astype(np.float32) @ design), counts)
+    shares = fit_at(start, design, counts).shares
+    bends = shares * (1 - shares) * weights
     for mixing, free, bend in zip(mixings, is_free, bends, strict=True):
         if count := free.sum():
             mixing[:count, :count] = whitener(design[free], bend, ridges[free])
+
+    weighted, observed = (design * weights).T, counts @ design.T
 
     def moved(steps: Matrix) -> Matrix:
         factors = start.copy()
@@ -120,9 +137,9 @@ def _descend(
 
     def loss(steps: Matrix) -> tuple[float, Matrix]:
         factors, slopes = moved(steps), np.zeros(is_taken.shape)
-        logs = log_probabilities(factors.astype(np.float32) @ design)
-        slopes[is_taken] = ((np.exp(logs) * weights - counts) @ design.T + ridges * factors)[is_free]
-        return log_losses(logs, counts).sum() + (ridges * factors**2).sum() / 2, (mixings @ slopes[..., None]).ravel()
+        fit = fit_at(factors, design, counts)
+        slopes[is_taken] = (fit.shares @ weighted - observed + ridges * factors)[is_free]
+        return fit.loss + (ridges * factors**2).sum() / 2, (mixings @ slopes[..., None]).ravel()
 
     options = {"maxiter": _STEPS_OF_A_PASS, "ftol": _SETTLED}
     found = minimize(loss, np.zeros(is_taken.size), jac=True, method="L-BFGS-B", options=options)

@@ -1,6 +1,6 @@
 """An ordered list of rules: which rows each answers for, and its probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,30 @@ def rules_of(model: ModelRecord, train: Sample) -> list[Rule]:
         {"if": text, "then": labels[answer], "rows": int(count), "right": float(hits / count) if count else None}
         for text, answer, count, hits in zip(texts, answers, rows, right, strict=True)
     ]
+
+
+def pruned(conditions: Sequence[Tree], sample: Sample, counts: Singles, price: float) -> list[Tree]:
+    """Without those single conditions that lower the Brier score by less than a share of `price`."""
+    rules = [*map(conjuncts, conditions)]
+    singles = [*dict.fromkeys(part for parts in rules for part in parts)]
+    truths = dict(zip(singles, _truths(singles, sample), strict=True))
+
+    def score(own: list[list[Tree]]) -> float:
+        owners = np.full(len(sample), len(own))
+        for rule, parts in reversed([*enumerate(own)]):
+            owners[np.all([truths[part] for part in parts], axis=0)] = rule
+        masses = np.array([np.bincount(owners, each) for each in counts])
+        return float(masses.sum() - (np.square(masses).sum(axis=0) / (masses.sum(axis=0) + _PRIOR_ROWS)).sum())
+
+    def shorter() -> Iterator[list[list[Tree]]]:
+        for rule, parts in enumerate(rules):
+            yield rules[:rule] + rules[rule + 1 :]
+            for index in range(len(parts)) if len(parts) > 1 else ():
+                yield [*rules[:rule], parts[:index] + parts[index + 1 :], *rules[rule + 1 :]]
+
+    while rules and score(best := min(shorter(), key=score)) < (1 + price) * score(rules):
+        rules = best
+    return [*map(conjunction, rules)]
 
 
 def with_round_thresholds(conditions: Sequence[Tree], sample: Sample) -> list[Tree]:
@@ -121,4 +145,5 @@ def _values_of(tree: Tree) -> list[float]:
     while isinstance(tree, Call):
         values.append(tree.arguments[-2])
         tree = tree.arguments[-1]
-    return [*values, tree]
+    values.append(tree)
+    return values

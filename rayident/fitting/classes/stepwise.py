@@ -9,20 +9,18 @@ from numpy.typing import NDArray
 from rayident.fitting.classes.logistic import (
     Fit,
     Singles,
-    curvatures,
+    fit_at,
     from_the_shares,
-    log_losses,
     minimise,
+    newton_step,
     whitener,
 )
 from rayident.fitting.linear import Matrix
-from rayident.model.links import log_probabilities
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, TERM_OVERHEAD
 
 _RIDGE = 0.03
 _MOST_STEPS = 40
 _SHARE_TO_JOIN_A_STEP = 0.5  # of the best term's worth. Classes grow side by side, so more of them take no more steps
-_SHARE_TO_STAY = 0.3  # likewise, for a term that later ones have made nearly useless
 _LEAST_NOVELTY = 1e-3  # of a term's variance that the class's own must leave, or they would cancel each other
 
 
@@ -37,40 +35,40 @@ def grow(design: Singles, counts: Singles, limits: Limits) -> Iterator[Matrix]:
     """The factors after each step, as (class, row of the design)."""
     sizes, squares = np.append(0, limits.sizes), np.square(design)
     factors = from_the_shares(counts, len(design))
-    fit = Fit(factors, log_probabilities(factors.astype(np.float32) @ design))
+    fit = fit_at(factors, design, counts)
     is_used, is_barred = np.zeros(factors.shape, bool), np.zeros(factors.shape, bool)
     is_used[:, 0], is_barred[~limits.may_have_terms] = True, True
     for _ in range(_MOST_STEPS):
         # A term that another class has brought in is printed once, and then costs only its name.
         is_shared = is_used.sum(axis=0) > is_used
         costs = TERM_OVERHEAD + np.where(is_shared, 1, sizes)
-        worth = _gains(design, squares, counts, fit, is_used) / costs / (2 * log_losses(fit.logs, counts).sum())
+        worth = _gains(design, squares, counts, fit, is_used) / costs / (2 * fit.loss)
         room = limits.largest - INTERCEPT_SIZE - is_used[:, 1:] @ (limits.sizes + TERM_OVERHEAD)
         offers = np.where(is_used | is_barred | (sizes + TERM_OVERHEAD > room[:, None]), 0, worth)
-        if not (best := offers.max()) > limits.price:
+        held = np.where(is_used & (sizes > 0), worth, np.inf)  # later terms may have made one useless
+        idle = np.flatnonzero(held.min(axis=1) < limits.price)
+        if not ((best := offers.max()) > limits.price or len(idle)):
             return
-        held = np.where(is_used & (sizes > 0), worth, np.inf)
-        idle = np.flatnonzero(held.min(axis=1) < _SHARE_TO_STAY * best)
         is_used[idle, held[idle].argmin(axis=1)], is_barred[idle, held[idle].argmin(axis=1)] = False, True
         for own in np.argsort(-offers.max(axis=1), kind="stable"):
             term = offers[own].argmax()
             if offers[own, term] > max(_SHARE_TO_JOIN_A_STEP * best, limits.price):
                 is_used[own, term], offers[:, term] = True, 0
-        fit = refitted(design, counts, fit.factors, is_used)
+        fit = _refitted(design, counts, fit.factors, is_used)
         yield fit.factors
 
 
-def refitted(design: Singles, counts: Singles, start: Matrix, is_used: NDArray[np.bool_]) -> Fit:
+def _refitted(design: Singles, counts: Singles, start: Matrix, is_used: NDArray[np.bool_]) -> Fit:
     columns, factors = is_used.any(axis=0), np.zeros(start.shape)
     fit = minimise(design[columns], counts, (start * is_used)[:, columns], is_used[:, columns], _RIDGE)
     factors[:, columns] = fit.factors
-    return Fit(factors, fit.logs)
+    return fit._replace(factors=factors)
 
 
 def _gains(design: Singles, squares: Singles, counts: Singles, fit: Fit, is_used: NDArray[np.bool_]) -> Matrix:
     """By a parabola: what each class would gain by a new term, or lose without one of its own."""
-    bends = curvatures(fit.logs, counts)
-    pulls = (counts - np.exp(fit.logs) * counts.sum(axis=0)) @ design.T
+    excess, bends = newton_step(fit.shares, counts)
+    pulls = excess @ design.T
     wholes, gains = bends @ squares.T, np.zeros(is_used.shape)
     for own, used in enumerate(is_used):
         mixing, weighted = whitener(design[used], bends[own], _RIDGE), design[used] * bends[own]

@@ -1,6 +1,6 @@
 """The vote of the classifiers that the folds have found, together with logistic regression."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,24 +19,23 @@ _MOST_SHARPENING = 2.0  # where no row that was left out is wrong, nothing else 
 
 
 class ClassVote:
-    def __init__(self, folds: Folds, voters: Mapping[int, Sequence[Voter]], linear: LogisticModel) -> None:
-        """Each fold's `voters` are fitted to its own rows."""
+    def __init__(self, folds: Folds, voters: Mapping[int, Voter], linear: LogisticModel) -> None:
+        """Each fold's voter is fitted to its own rows."""
         sample, self.folds, self.linear = folds.sample, len(voters), linear
-        self._voters = [voter for own in voters.values() for voter in own]
+        self._voters = [*voters.values()]
         counts = class_counts(sample.target, len(linear.trees), sample.weights)
         seen, unseen, votes = np.zeros(counts.shape), np.zeros(counts.shape), np.zeros(len(sample))
-        for fold, own in voters.items():
-            for voter in own:
-                shares = voter(sample)
-                seen += shares
-                unseen += shares * folds.is_left_out[fold]
-                votes += folds.is_left_out[fold]
+        for fold, voter in voters.items():
+            shares = voter(sample)
+            seen += shares
+            unseen += shares * folds.is_left_out[fold]
+            votes += folds.is_left_out[fold]
         opinions = np.array([np.where(votes > 0, _logarithm(unseen, votes), linear.unseen), linear.unseen])
         self._powers = _best_powers(opinions.astype(np.float32), counts)
         self.unseen = self._pooled(*opinions)  # for each row, by those that left it out
-        self.loss = float(log_losses(self.unseen, counts).mean())
         own_logs = self._pooled(_logarithm(seen, len(self._voters)), linear.logs(sample))
-        self.gap = max(self.loss / max(log_losses(own_logs, counts).mean(), _LEAST_PROBABILITY), 1.0)
+        left_out, own = (log_losses(logs, counts).mean() + _LEAST_PROBABILITY for logs in (self.unseen, own_logs))
+        self.gap = max(float(left_out / own), 1.0)  # by which factor the loss grows from known rows to new ones
 
     def logs(self, sample: Sample) -> Matrix:
         """Of the probabilities, as (class, row)."""

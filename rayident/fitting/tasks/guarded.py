@@ -41,7 +41,7 @@ class GuardedTask(RegressionTask):
         searched = self.dataset.searched
         self._error_of_the_vote = self.error(vote.unseen[None], searched.target, searched.weights)
         self.cost_of_size = self.settings.parsimony
-        starts, partners, steps = draw_between(searched, inputs, _ROWS_TO_JUDGE + _ROWS_TO_FIT, rng)
+        starts, partners, steps = draw_between(searched, inputs, _ROWS_TO_JUDGE + int(_ROWS_TO_FIT * vote.depth), rng)
         judging, fitting = slice(_ROWS_TO_JUDGE), slice(_ROWS_TO_JUDGE, None)
         unseen = rows_between(searched, starts[judging], partners[judging], steps[judging])
         self._unseen = self._answered(unseen, starts[judging], vote.outputs(unseen))

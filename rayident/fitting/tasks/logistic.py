@@ -1,7 +1,7 @@
 """Formulas for classes, by the logistic loss."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import Product, factorise, summands
 from rayident.expression.tree import Tree, Variable, size
 from rayident.fitting.candidates import Candidate
-from rayident.fitting.classes.guard import Guard
-from rayident.fitting.classes.logistic import Design, from_the_shares, minimise
+from rayident.fitting.classes.guard import Guard, drawn_by_weight
+from rayident.fitting.classes.logistic import Design, from_the_shares, minimise, newton_step
 from rayident.fitting.classes.stepwise import Limits, grow
 from rayident.fitting.classes.vote import Voter
 from rayident.fitting.linear import Matrix
@@ -21,11 +21,10 @@ from rayident.model.links import log_probabilities
 from rayident.problems.formulas.genome import INTERCEPT_SIZE, TERM_OVERHEAD
 from rayident.problems.formulas.least_squares import LeastSquares
 
-_RIDGE_OF_A_VOTER = 0.3
+_RIDGE_OF_A_VOTER = 0.3  # on standardised terms, in rows
 _MOST_TERMS_IN_THE_POOL = 400  # the first ones; each costs time in every step
-_MOST_CANDIDATES = 14
+_MOST_CANDIDATES, _FEWEST_STEPS = 14, 4
 _SHARE_OF_THE_PRICE = 0.5  # models grow past the size that pays on the fitted rows, and the choice decides
-_LONGEST_STEP = 4.0  # of a logit; Newton's own is endless for a row that is surely wrong
 _ROWS_OF_ALL_CLASSES, _FEWEST_ROWS_OF_A_CLASS = 6_000, 500  # in the last search
 _CAUTION = 0.2  # as in `Shape`. A logit reaches much further than it does near the border
 _NEWTON_STREAM = 4
@@ -46,13 +45,17 @@ class LogisticTask(VotedTask):
         trees = [term.times(1.0) for term in terms]
         return lambda sample: np.exp(log_probabilities(factors @ design.of(evaluate(trees, sample, len(sample)))))
 
-    def candidates(self, guard: Guard, found: Sequence[Parts]) -> list[Candidate | None]:
+    def candidates(self, guard: Guard, found: Sequence[Parts], has_time: Callable[[], bool]) -> list[Candidate | None]:
         pool = [*dict.fromkeys(term for parts in found for term in parts)][:_MOST_TERMS_IN_THE_POOL]
         terms, values = _defined_terms([*guard.inputs, *pool], guard.blend)
         design, settings = Design(values), self.settings
         sizes = np.array([size(term.times(1.0), settings.costs) for term in terms], int)
         limits = Limits(sizes, settings.max_size, _SHARE_OF_THE_PRICE * self.cost_of_size, self.may_have_terms)
-        steps = [*grow(design.values, guard.counts, limits)]
+        steps = []
+        for factors in grow(design.values, guard.counts, limits):
+            steps.append(factors)
+            if len(steps) >= _FEWEST_STEPS and not has_time():
+                break
         places = np.unique((np.linspace(0, 1, _MOST_CANDIDATES) ** 1.5 * (len(steps) - 1)).round()) if steps else ()
         return [self.judged_anew(self._judged(design.trees(steps[int(place)], terms))) for place in places]
 
@@ -61,16 +64,14 @@ class LogisticTask(VotedTask):
     ) -> tuple[LeastSquares, Stretches]:
         """Each class gets a stretch of its own, with the rows near its border."""
         rng = np.random.default_rng([self.settings.seed, _NEWTON_STREAM])
-        logits, masses = evaluate(pilot.trees, guard.blend, len(guard.blend)), guard.counts.sum(axis=0)
-        shares, classes = np.exp(log_probabilities(logits)), np.flatnonzero(self.may_have_terms)
+        logits, classes = evaluate(pilot.trees, guard.blend, len(guard.blend)), np.flatnonzero(self.may_have_terms)
+        excess, bends = newton_step(np.exp(log_probabilities(logits)), guard.counts)
         most = max(_ROWS_OF_ALL_CLASSES // len(classes), _FEWEST_ROWS_OF_A_CLASS)
         places, targets, weights = [], [], []
         for own in classes:
-            excess = guard.counts[own] - shares[own] * masses
-            bends = np.maximum(shares[own] * (1 - shares[own]) * masses, np.abs(excess) / _LONGEST_STEP)
-            rows, drawn_weights = _drawn_by_weight(bends, most, rng)
+            rows, drawn_weights = drawn_by_weight(bends[own].astype(float), most, rng)
             places.append(rows)
-            targets.append(logits[own, rows] + excess[rows] / bends[rows])
+            targets.append(logits[own, rows] + excess[own, rows] / bends[own, rows])
             weights.append(drawn_weights / drawn_weights.mean())
         edges = np.cumsum([0, *map(len, places)]).tolist()
         sample, target = guard.rows(np.concatenate(places)), np.concatenate(targets)[None]
@@ -89,11 +90,3 @@ def _defined_terms(parts: Parts, sample: Sample) -> tuple[list[Product], Matrix]
     with np.errstate(over="ignore", invalid="ignore"):
         kept = np.flatnonzero(np.isfinite(np.ptp(values, axis=1) + values.sum(axis=1)))
     return [terms[place] for place in kept], values[kept]
-
-
-def _drawn_by_weight(weights: Matrix, most: int, rng: np.random.Generator) -> tuple[Rows, Matrix]:
-    """The heavy rows, and some light ones that stand for the others, in random order. This is priority sampling."""
-    priorities = weights / rng.uniform(0, 1, len(weights))
-    ranked = np.argsort(-priorities)[: np.count_nonzero(weights)]
-    rows = rng.permutation(ranked[:most])
-    return rows, np.maximum(weights[rows], priorities[ranked[most]] if len(ranked) > most else 0)

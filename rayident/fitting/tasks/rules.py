@@ -1,18 +1,20 @@
-"""An ordered list of if-then rules for classes, by the Brier score."""
+"""An ordered list of if-then rules for classes."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rayident.data.table.sample import GOLDEN_STEP, Rows, Sample
+from rayident.data.table.sample import Rows, Sample
 from rayident.expression.conditions import conditions_of, conjuncts, is_a_list_of_rules
 from rayident.expression.tree import Call, Tree, Variable
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.classes.decision import Trial
-from rayident.fitting.classes.guard import Guard
+from rayident.fitting.classes.guard import Guard, drawn_by_weight
 from rayident.fitting.classes.logistic import Singles, class_counts
 from rayident.fitting.classes.rules import (
     owners_of,
+    pruned,
     rule_trees,
     rules_of,
     shares_by_rule,
@@ -22,12 +24,15 @@ from rayident.fitting.classes.rules import (
 from rayident.fitting.classes.vote import Voter
 from rayident.fitting.constants import free_places
 from rayident.fitting.linear import Matrix
-from rayident.fitting.tasks.voted import Parts, Stretches, VotedTask
+from rayident.fitting.tasks.voted import LEAST_LOSS, Parts, Stretches, VotedTask
 from rayident.model.record import ModelRecord
 from rayident.problems.formulas.least_squares import LeastSquares
-from rayident.problems.rules.genome import PRICE_OF_A_FORMULA, PRICE_OF_A_THRESHOLD
+from rayident.problems.rules.genome import PRICE_OF_A_FORMULA, PRICE_OF_A_THRESHOLD, ROWS_BY_CHANCE
 from rayident.settings import Settings
 
+_FEWEST_ROWS = 8_000  # of the last search
+_INTEREST_OF_A_SURE_ROW = 0.05  # beside 1 for a row that the vote gets wrong; few such rows can stand for many
+_ROW_STREAM = 4
 _PASSES_OVER_THE_THRESHOLDS = 3  # in a refit; each finds the probabilities anew
 
 
@@ -42,21 +47,19 @@ class RulesTask(VotedTask):
         shares = shares_by_rule(owners_of(parts, sample), self._counts[:, own], len(parts) + 1)
         return lambda rows: shares[:, owners_of(parts, rows)]
 
-    def candidates(self, guard: Guard, found: Sequence[Parts]) -> list[Candidate | None]:
-        lists = dict.fromkeys(tuple(with_round_thresholds(parts, self.known)) for parts in found)
+    def candidates(self, guard: Guard, found: Sequence[Parts], has_time: Callable[[], bool]) -> list[Candidate | None]:
+        lists = dict.fromkeys(tuple(with_round_thresholds(self._pruned(parts), self.known)) for parts in found)
         return [self.judged_anew(self._judged(rule_trees(own, guard.blend, guard.counts))) for own in lists]
 
     def last_problem(
         self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
     ) -> tuple[LeastSquares, Stretches]:
-        """A row that the vote answers for gets one class, and such rows get each class as often as it is likely."""
-        masses = guard.counts.sum(axis=0).astype(float)
-        places = np.flatnonzero(masses)
-        shares = (guard.counts[:, places] / masses[places]).cumsum(axis=0)
-        draws = np.empty(len(places))
-        draws[np.lexsort(shares[::-1].round(1))] = np.arange(1, len(places) + 1) * GOLDEN_STEP % 1
-        labels = (shares[:-1] < draws).sum(axis=0)
-        return LeastSquares(inputs, guard.rows(places), labels[None], masses[places]), [(0, len(places))]
+        """A row that the vote answers for may stand there once for each class, weighted by its probability."""
+        rng = np.random.default_rng([self.settings.seed, _ROW_STREAM])
+        interest, most = _INTEREST_OF_A_SURE_ROW + guard.doubts(), max(_FEWEST_ROWS, len(self.known))
+        cells, weights = drawn_by_weight((guard.counts * interest).ravel(), most, rng)
+        labels, places = np.divmod(cells, len(guard.blend))
+        return LeastSquares(inputs, guard.rows(places), labels[None], weights / interest[places]), [(0, len(places))]
 
     def size(self, trees: Sequence[Tree]) -> int:
         return len(_single_conditions(trees))
@@ -86,11 +89,20 @@ class RulesTask(VotedTask):
             return model.model_copy(update={"training": model.training.model_copy(update={"form": "formula"})})
         return model.model_copy(update={"rules": rules_of(model, train)})
 
+    def _pruned(self, conditions: Parts) -> list[Tree]:
+        """A condition that does nothing for the measured rows would only puzzle whoever reads it."""
+        return pruned(conditions, self.known, self._counts, PRICE_OF_A_THRESHOLD * self.cost_of_size)
+
+    def _error(self, candidate: Candidate, guard: Guard, weight: float) -> float:
+        for_chance = ROWS_BY_CHANCE * self.size(candidate.trees) / len(self.known)
+        return math.sqrt(super()._error(candidate, guard, weight) ** 2 + for_chance)
+
     def _loss(self, logs: Matrix, counts: Singles) -> float:
-        """The Brier score. The logistic loss would spend conditions on making sure rules surer."""
-        shares = np.exp(logs)
-        scores = (1 + np.square(shares).sum(axis=0)) * counts.sum(axis=0) - 2 * (shares * counts).sum(axis=0)
-        return max(float(scores.mean()), 1e-12)
+        """As in the search. The logistic loss would spend conditions on making sure rules surer."""
+        shares, masses = np.exp(logs), counts.sum(axis=0)
+        brier = (1 + np.square(shares).sum(axis=0)) * masses - 2 * (shares * counts).sum(axis=0)
+        wrong = masses - np.take_along_axis(counts, logs.argmax(axis=0)[None], axis=0)[0]
+        return max(float((brier + wrong).mean()), LEAST_LOSS)
 
 
 def _single_conditions(trees: Sequence[Tree]) -> list[Tree]:

@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ from rayident.settings import Settings
 Parts = Sequence[Tree]  # what a genome holds: terms, or the conditions of rules
 Stretches = list[tuple[int, int]]  # of a problem's rows, each for a group of islands
 
-_LEAST_LOSS = 1e-12
+LEAST_LOSS = 1e-12
 
 
 class VotedTask(SoftmaxTask):
@@ -51,7 +51,7 @@ class VotedTask(SoftmaxTask):
         """Fitted to those of the searched rows."""
 
     @abstractmethod
-    def candidates(self, guard: Guard, found: Sequence[Parts]) -> list[Candidate | None]:
+    def candidates(self, guard: Guard, found: Sequence[Parts], has_time: Callable[[], bool]) -> list[Candidate | None]:
         """Of all sizes, from what the islands have found."""
 
     @abstractmethod
@@ -59,6 +59,9 @@ class VotedTask(SoftmaxTask):
         self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
     ) -> tuple[LeastSquares, Stretches]:
         """Near the best model so far."""
+
+    def guarded_by(self, guard: Guard) -> Self:
+        return type(self)(self.dataset, self.settings, guard)
 
     @cached_property
     def may_have_terms(self) -> NDArray[np.bool_]:
@@ -76,13 +79,12 @@ class VotedTask(SoftmaxTask):
     def judged_anew(self, candidate: Candidate | None) -> Candidate | None:
         if not (candidate and self.guard):
             return candidate
-        weight, own = self.guard.weight, candidate.training_error**2
-        by_the_vote = self._loss_by_the_vote(self.guard, candidate.trees)
-        error = math.sqrt(weight * by_the_vote + (1 - weight) * own)
+        error = self._error(candidate, self.guard, self.guard.weight)
         return replace(candidate, error=error) if math.isfinite(error) else None
 
     def cautious_error(self, candidate: Candidate) -> float:
-        return math.sqrt(self._loss_by_the_vote(self.guard, candidate.trees)) if self.guard else candidate.error
+        """With half the trust in the measured rows."""
+        return self._error(candidate, self.guard, (1 + self.guard.weight) / 2) if self.guard else candidate.error
 
     @cached_property
     def constant(self) -> Candidate | None:
@@ -110,12 +112,18 @@ class VotedTask(SoftmaxTask):
     def _judged(self, trees: list[Tree]) -> Candidate | None:
         return self.judged(trees, trees, evaluate(trees, self.known, len(self.known)))
 
+    def _error(self, candidate: Candidate, guard: Guard, weight: float) -> float:
+        """`weight` is that of the vote."""
+        with np.errstate(all="ignore"):
+            by_the_vote = self._loss_by_the_vote(guard, candidate.trees)
+        return float(np.sqrt(max(weight * by_the_vote + (1 - weight) * candidate.training_error**2, LEAST_LOSS)))
+
     def _loss_by_the_vote(self, guard: Guard, trees: Sequence[Tree]) -> float:
         """The vote's own on the rows that were left out, and how much more the model loses if the vote is right."""
         counts, logs = guard.unseen_counts, log_probabilities(evaluate(trees, guard.unseen, len(guard.unseen)))
-        voted = np.log(counts / counts.sum(axis=0) + _LEAST_LOSS)
+        voted = np.log(counts / counts.sum(axis=0) + LEAST_LOSS)
         return self._loss(guard.vote.unseen, self._counts) + self._loss(logs, counts) - self._loss(voted, counts)
 
     def _loss(self, logs: Matrix, counts: Singles) -> float:
         """For a row on average."""
-        return float(log_losses(logs, counts).mean()) + _LEAST_LOSS
+        return float(log_losses(logs, counts).mean()) + LEAST_LOSS

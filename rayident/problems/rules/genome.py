@@ -20,6 +20,7 @@ CONDITION = np.dtype(
     ]
 )
 PRICE_OF_A_THRESHOLD, PRICE_OF_A_FORMULA = 4, 7  # in the units of a formula's size
+ROWS_BY_CHANCE = 0.3  # what any condition takes off the score of the rows that it was chosen on
 
 Conditions = NDArray[np.void]
 Floats = NDArray[np.float32]

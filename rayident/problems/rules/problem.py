@@ -19,7 +19,7 @@ from rayident.settings.evolution import IslandSettings
 from rayident.settings.formulas import BreedingSettings
 
 _KINDS = {"div": RATIO, "mul": PRODUCT, "add": SUM, "sub": SUM}
-_WORK_OF_A_CHILD, _WORK_OF_A_CELL, _WORK_OF_A_BATCH = 1_500, 0.2, 150_000  # in nanoseconds, very roughly
+_WORK_OF_A_CHILD, _WORK_OF_A_CELL, _WORK_OF_A_BATCH = 1_500, 0.25, 150_000  # in nanoseconds, very roughly
 _WINDOWS_TO_REMEMBER = 64  # one for each fold
 
 
@@ -39,7 +39,8 @@ class RuleProblem:
             settings.max_size,
             float(settings.crossover_rate),
         )
-        self._scratch = scoring.Scratch(*np.zeros((2, rows), np.int32), np.zeros(int(table[-2].max()) + 1))
+        classes = int(table[-2].max()) + 1
+        self._scratch = scoring.Scratch(np.zeros(rows, np.int32), np.zeros(rows, np.int32), np.zeros(classes))
         self._rows_of = functools.lru_cache(_WINDOWS_TO_REMEMBER)(functools.partial(_rows_of, table))
 
     def create(self, rng: np.random.Generator, count: int, window: Window) -> Genomes:

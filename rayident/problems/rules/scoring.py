@@ -1,4 +1,4 @@
-"""Score lists of rules by the Brier score of each rule's shares of the classes."""
+"""Score lists of rules by their wrong answers plus their Brier score. The first alone would seldom change."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from rayident.problems.rules.genome import (
     PRICE_OF_A_THRESHOLD,
     PRODUCT,
     RATIO,
+    ROWS_BY_CHANCE,
     Conditions,
     Floats,
     count_conditions,
@@ -46,37 +47,40 @@ class Scores(NamedTuple):
 @routine
 def _narrow(condition: np.void, a: Floats, b: Floats, taken: Weights) -> None:
     """A loop for each kind, since one with a choice inside would not vectorise."""
-    kind, threshold = condition["kind"], condition["threshold"]
-    factor, is_above = condition["factor"], condition["is_above"]
+    kind, factor, sign = condition["kind"], condition["factor"], np.float32(1 if condition["is_above"] else -1)
+    bound, nothing = sign * condition["threshold"], np.int32(0)  # no value meets a threshold exactly
     if kind == PLAIN:
         for row in range(len(taken)):
-            taken[row] &= -np.int32((a[row] > threshold) == is_above)
+            taken[row] = taken[row] if sign * a[row] > bound else nothing
     elif kind == RATIO:
         for row in range(len(taken)):
-            taken[row] &= -np.int32((a[row] / b[row] > threshold) == is_above)
+            taken[row] = taken[row] if sign * (a[row] / b[row]) > bound else nothing
     elif kind == PRODUCT:
         for row in range(len(taken)):
-            taken[row] &= -np.int32((a[row] * b[row] > threshold) == is_above)
+            taken[row] = taken[row] if sign * (a[row] * b[row]) > bound else nothing
     else:
         for row in range(len(taken)):
-            taken[row] &= -np.int32((a[row] + factor * b[row] > threshold) == is_above)
+            taken[row] = taken[row] if sign * (a[row] + factor * b[row]) > bound else nothing
 
 
 @routine
-def _impurity(rows: WindowRows, scratch: Scratch, weights: Weights) -> float:
-    """A rule pays one row more than its own rows cost it, as it would on new ones."""
+def _close_rule(rows: WindowRows, scratch: Scratch) -> float:
+    """Its score, in which a rule of few rows is not taken to be sure. The next rule starts with the other rows."""
     masses = scratch.masses
     for label in range(len(masses)):
         masses[label] = 0
     for run in range(len(rows.classes)):
-        own, total = weights[rows.edges[run] : rows.edges[run + 1]], np.int32(0)
-        for row in range(len(own)):
-            total = np.int32(total + own[row])
+        start, stop, total = rows.edges[run], rows.edges[run + 1], np.int32(0)
+        is_open, taken = scratch.open[start:stop], scratch.taken[start:stop]
+        for row in range(len(taken)):
+            total = np.int32(total + taken[row])
+            is_open[row] = taken[row] = is_open[row] - taken[row]
         masses[rows.classes[run]] += total
-    mass = squares = 0.0
+    mass = squares = most = 0.0
     for label in range(len(masses)):
-        mass, squares = mass + masses[label], squares + masses[label] ** 2
-    return mass - squares / (mass + rows.unit)
+        mass, squares, most = mass + masses[label], squares + masses[label] ** 2, max(most, masses[label])
+    brier, wrong = mass - squares / (mass + rows.unit), mass - most
+    return brier + wrong
 
 
 @routine
@@ -101,22 +105,18 @@ def score(
     stop = rows.start + len(rows.weights)
     is_open, taken = scratch.open[: len(rows.weights)], scratch.taken[: len(rows.weights)]
     for index in range(len(genomes)):
-        genome, total, price, begins_a_rule = genomes[index], 0.0, 0, True
+        genome, total, price = genomes[index], 0.0, 0
         count = count_conditions(genome)
         for row in range(len(is_open)):
-            is_open[row] = rows.weights[row]
+            is_open[row] = taken[row] = rows.weights[row]
         for condition in genome[:count]:
             a, b = table[condition["a"], rows.start : stop], table[condition["b"], rows.start : stop]
-            if begins_a_rule:
-                for row in range(len(taken)):
-                    taken[row] = is_open[row]
             _narrow(condition, a, b, taken)
             price += PRICE_OF_A_THRESHOLD if condition["kind"] == PLAIN else PRICE_OF_A_FORMULA
-            begins_a_rule = condition["ends_a_rule"]
-            if begins_a_rule:
-                total += _impurity(rows, scratch, taken)
-                for row in range(len(taken)):
-                    is_open[row] -= taken[row]
-        out.plain[index] = (total + _impurity(rows, scratch, is_open)) / TOTAL_WEIGHT
-        out.errors[index, 0] = out.plain[index] * np.exp(parsimony * price)
+            if condition["ends_a_rule"]:
+                total += _close_rule(rows, scratch)
+        out.plain[index] = (total + _close_rule(rows, scratch)) / TOTAL_WEIGHT
+        out.errors[index, 0] = (out.plain[index] + ROWS_BY_CHANCE * count * rows.unit / TOTAL_WEIGHT) * np.exp(
+            parsimony * price
+        )
         out.sizes[index], out.keys[index] = count, _key(genome, count)
