@@ -12,7 +12,7 @@ from rayident import reference
 from tests.support import COMMAND
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("data", "fit", "select", "using", "virtual-sensor"))]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ("classes", "data", "fit", "select", "using", "virtual-sensor"))]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -39,7 +39,7 @@ def with_copies(search, source, folder, **settings):
     def copy(_):
         copies.append(shutil.copytree(folder / "run", folder / f"copy-{len(copies)}"))
 
-    return search(source, "y", out=folder / "run", watch=copy, **OFTEN | settings).model_dump(), copies
+    return search(source, out=folder / "run", watch=copy, **{"target": "y"} | OFTEN | settings).model_dump(), copies
 
 
 @pytest.mark.parametrize(
@@ -49,10 +49,12 @@ def with_copies(search, source, folder, **settings):
         (rayident.fit, {"evaluations": 40_000, "inputs": "x0,x1,x2,x3", "weights": "w"}),
         (rayident.fit, {"evaluations": 30_000, "inputs": "x0,x1,x2", "target_lags": 1}),
         (rayident.fit, {"evaluations": 90_000, "inputs": "x0,x1,x2,x3", "search_rows": 100, "islands": 20}),
+        (rayident.fit, {"evaluations": 40_000, "inputs": "x0,x1,x2", "target": "y > 0", "folds": 4}),
+        (rayident.fit, {"evaluations": 40_000, "inputs": "x0,x1,x2", "target": "y > 0", "folds": 4, "form": "rules"}),
         (rayident.select, {"evaluations": 300}),
         (rayident.select, {"inputs": "x?", "exhaustive_candidates": 10, "search_rows": 200, "workers": 1}),
     ],
-    ids=["fit", "laws", "free run", "vote", "select", "exhaustive"],
+    ids=["fit", "laws", "free run", "vote", "classes", "rules", "select", "exhaustive"],
 )
 def test_from_any_barrier_a_run_ends_as_it_would_have(tmp_path, search, settings):
     undisturbed, copies = with_copies(search, wide(), tmp_path, **settings)

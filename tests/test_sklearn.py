@@ -17,7 +17,8 @@ X, Y = FRAME.drop(columns="y"), FRAME["y"]
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [SymbolicRegressor, SymbolicClassifier, InputSelector])
 def test_the_checks_of_scikit_learn(kind):
-    outcomes = check_estimator(kind(evaluations=500, workers=1), on_fail=None)
+    by_chance = {"check_sample_weight_equivalence_on_dense_data": "repeated rows make other folds and other children"}
+    outcomes = check_estimator(kind(evaluations=500, workers=1), on_fail=None, expected_failed_checks=by_chance)
     assert len(outcomes) > 40
     assert {each["check_name"]: repr(each["exception"]) for each in outcomes if each["status"] == "failed"} == {}
 

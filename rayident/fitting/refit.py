@@ -1,7 +1,7 @@
 """Keep a model's structure, and fit its constants to new data by the loss and within the constraints that it has."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,8 +49,7 @@ def refit(
     train, test = _split(trial, share, settings)
 
     is_marked = not constants and any(map(free_places, model.trees))
-    free = _freed_rules if model.rules else _freed
-    start = model.trees if is_marked else [free(tree, constants or "linear") for tree in model.trees]
+    start = model.trees if is_marked else _with_free_constants(model, model.trees, constants or "linear")
     old = free_values(*start).tolist()
     if len(train) <= max(len(free_places(tree)) for tree in start):
         raise InputError(f"There are too few rows: {len(train)} to fit {len(old)} constants.")
@@ -58,18 +57,16 @@ def refit(
     load_calculus()
     task = task_type(settings, bool(labels), bool(model.feedback))
     trees = task.refit(start, model, train, settings)
-    trees = [free(tree, constants or "linear") for tree in trees] if model.rules else trees
+    trees = _with_free_constants(model, trees, constants or "linear") if model.rules else trees
 
     def judged(own: ModelRecord) -> ModelRecord:
         errors = errors_on(own, {"train": train, "test": test}, labels, settings.horizon)
         return own.model_copy(update={"validation": None, "test": None} | errors)
 
     new = Provenance(train, model.target, settings, model).model([*map(with_tidy_signs, trees)], labels)
-    return (
-        judged(task.completed(new, train, settings)),
-        judged(model),
-        [*zip(old, free_values(*trees).tolist(), strict=True)],
-    )
+    pairs = [*zip(old, free_values(*trees).tolist(), strict=True)]
+    pairs = [*dict.fromkeys(pairs)] if model.rules else pairs  # each class's formula has the same thresholds
+    return judged(task.completed(new, train, settings)), judged(model), pairs
 
 
 def _held_out_share(test: Any) -> float:
@@ -113,6 +110,14 @@ def _split(trial: Trial, share: float, settings: Settings) -> tuple[Sample, Samp
     if not len(train):
         raise InputError("There are too few rows: none is left beside the held-out ones. Give --test 0.")
     return replace(train, all_weights=loss_weights(train, settings, bool(trial.labels))), test
+
+
+def _with_free_constants(model: ModelRecord, trees: Sequence[Tree], constants: str) -> list[Tree]:
+    """Only differences between the formulas of classes count, so one that is 0 stays so."""
+    if model.rules:
+        return [_freed_rules(tree, constants) for tree in trees]
+    fixed = trees.index(0.0) if model.labels and 0.0 in trees else None
+    return [tree if place == fixed else _freed(tree, constants) for place, tree in enumerate(trees)]
 
 
 def _freed(tree: Tree, constants: str) -> Tree:

@@ -66,7 +66,7 @@ def _facts_of(dataset: Dataset) -> defaults.TableFacts:
         known_rows=len(dataset.train) + len(dataset.validation),
         validates=len(dataset.judged) > 0,
         has_folds=dataset.has_folds,
-        classes=len(dataset.labels or ()),
+        has_classes=bool(dataset.labels),
         has_feedback=bool(dataset.feedback),
     )
 

@@ -109,7 +109,8 @@ class ClassSearch:
         pilot = best_of(task, front_of(task, self._pooled))
         problem, stretches = task.last_problem(guard, self.inputs, pilot)
         settings = for_groups(task.evolution_settings(), len(stretches))
-        with self._islands("formulas", problem, stretches, settings, [*self._typed, *pilot.trees]) as search:
+        name = "rules" if self._has_rules else "formulas"
+        with self._islands(name, problem, stretches, settings, [*self._typed, *pilot.trees]) as search:
             barriers = self.scheduler.run([search], Mark.at(1.0))
             self.scheduler.reserve(search, seconds_to_finish)
             yield from barriers

@@ -10,7 +10,7 @@ MOST_ROWS = 20_000
 
 
 class Entry(NamedTuple):
-    stage: str  # "inputs", "folds", "formulas" or "laws"
+    stage: str  # "inputs", "folds", "formulas", "rules" or "laws"
     epoch: int
     island: int
     seconds: float

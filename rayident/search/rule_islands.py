@@ -11,7 +11,7 @@ from rayident.evolution.problem import Genomes
 from rayident.evolution.windows import Window
 from rayident.expression.conditions import comparison, conjunction, in_words
 from rayident.expression.simplifying import simplify
-from rayident.expression.tree import Tree, call, variables
+from rayident.expression.tree import Tree, Variable, call, variables, with_leaves
 from rayident.problems.formulas.least_squares import LeastSquares
 from rayident.problems.formulas.table import with_inputs
 from rayident.problems.matrix import seal, table_shape
@@ -46,7 +46,10 @@ class RuleIslands:
         return rules
 
     def describe(self, genome: Genomes) -> str:
-        return "rules " + "; ".join(map(in_words, self.terms(genome)))
+        def brief(leaf: Variable | float) -> Tree:
+            return float(f"{leaf:.6g}") if isinstance(leaf, float) else leaf
+
+        return "if " + "; if ".join(in_words(with_leaves(rule, brief)) for rule in self.terms(genome))
 
     @contextmanager
     def open(

@@ -10,7 +10,7 @@ _FEWEST_ROWS_FOR_WINDOWS = 2_000  # on fewer, a window saves less time than its 
 _LEAST_PARSIMONY = 0.0005  # without any, long tables get formulas that nobody can read
 _LEAST_PARSIMONY_WITH_FOLDS = 0.001  # half of it gains 0.5 % in squared error, for formulas twice as large
 _PARSIMONY_OF_RULES = 0.0005
-_PARSIMONY_OF_LOGITS = 0.0002  # of one formula. Several get half of it, since the size is that of all together
+_PARSIMONY_OF_LOGITS = 0.0001  # the size is that of all formulas together, and pays for the noise that it fits too
 _MOST_PARSIMONY = 0.2  # the most that the setting takes
 _LEAST_PARSIMONY_OF_A_CLASSIFIER = 0.008  # its error rests on the few rows near the borders
 # One undefined output would be fed back for ever, so none of these has a stretch where it is undefined.
@@ -43,7 +43,7 @@ class TableFacts(NamedTuple):
     known_rows: int  # training and validation
     validates: bool
     has_folds: bool
-    classes: int  # 0 for a regression
+    has_classes: bool
     has_feedback: bool
 
 
@@ -77,7 +77,7 @@ def for_table(settings: Settings, table: TableFacts) -> Settings:
         settings = settings.resolve(costs=RISKY_COSTS)
     if table.has_feedback:
         settings = settings.resolve(operators=_OPERATORS_WITH_FEEDBACK)
-    if table.classes:
+    if table.has_classes:
         settings = settings.resolve(operators=_OPERATORS_FOR_CLASSES)
     if table.known_rows < _FEWEST_ROWS_FOR_WINDOWS:
         settings = settings.resolve(sliding_window="off")
@@ -87,12 +87,12 @@ def for_table(settings: Settings, table: TableFacts) -> Settings:
 def _parsimony(table: TableFacts, form: str) -> float:
     """Folds and validation rows weed out what is too large. Without them, size pays as in a description length."""
     rows = table.searched_rows
-    if table.has_folds and table.classes:
-        return _PARSIMONY_OF_RULES if form == "rules" else _PARSIMONY_OF_LOGITS / min(table.classes - 1, 2)
+    if table.has_folds and table.has_classes:
+        return _PARSIMONY_OF_RULES if form == "rules" else _PARSIMONY_OF_LOGITS
     if table.has_folds:
         return max(round(0.1 / rows, 5), _LEAST_PARSIMONY_WITH_FOLDS)
     parsimony = 0.25 / rows if table.validates else math.log(rows) / (2 * rows)
-    return max(round(parsimony, 5), _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.classes else _LEAST_PARSIMONY)
+    return max(round(parsimony, 5), _LEAST_PARSIMONY_OF_A_CLASSIFIER if table.has_classes else _LEAST_PARSIMONY)
 
 
 def for_machine(settings: Settings, cpus: int) -> Settings:

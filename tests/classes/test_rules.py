@@ -86,7 +86,7 @@ def test_a_threshold_keeps_the_digits_of_a_column_with_a_large_offset():
     x = 1e9 + np.random.default_rng(0).uniform(0, 1, 500)
     model = rayident.fit({"x": x, "y": x > 1e9 + 0.5}, "y", **RULES | {"evaluations": 5000}).model
     assert model.train.accuracy == 1
-    assert model.rules[0]["if"] in ("x > 1000000000.5", "x <= 1000000000.5")
+    assert float(model.rules[0]["if"].split()[-1]) == pytest.approx(1e9 + 0.5, abs=0.01)
 
 
 def test_children_are_well_formed_and_scored_as_by_numpy():

@@ -82,7 +82,15 @@ def test_score_a_model_and_a_typed_formula(fitted):
 def test_a_classifier_is_printed_with_its_classes(tmp_path):
     columns = process() | {"y": np.where(process()["a"] > 3, "[red]hot", "cold")}
     printed = run("fit", write_csv(tmp_path / "d.csv", columns), "-t", "y", *FAST, cwd=tmp_path).stdout
-    for part in ("[red]hot:", "recall", "precision", "commonest class", "no independent test"):
+    for part in (
+        "y = [red]hot if",
+        "log loss",
+        "ROC AUC",
+        "recall",
+        "precision",
+        "commonest class",
+        "no independent test",
+    ):
         assert part in printed
 
 

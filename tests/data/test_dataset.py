@@ -29,7 +29,7 @@ def test_validation_comes_in_several_blocks():
 
 
 def test_every_part_holds_every_class():
-    data = prepared(SORTED_CLASSES, test=0.2, split="random", search_rows=100)
+    data = prepared(SORTED_CLASSES, test=0.2, split="random", search_rows=100, folds=0)
     for part in (data.train, data.validation, data.test, data.searched):
         assert set(part.target) == {0, 1, 2}
 

@@ -41,6 +41,15 @@ def test_the_same_model_on_any_engine_and_number_of_workers():
     assert {name for name in os.environ if name.startswith("RAY_AUTH")} <= set(environment)
 
 
+@pytest.mark.parametrize("form", ["formula", "rules"])
+def test_the_same_classifier_on_either_engine(form):
+    options = {"form": form, "evaluations": 20_000, "seed": 5}
+    threads, on_ray = (
+        rayident.fit(process(), "a > b", **options, **how) for how in ({"workers": 1}, {"engine": "ray"})
+    )
+    assert threads.model_dump(exclude={"search"}) == on_ray.model_dump(exclude={"search"})
+
+
 def test_the_same_selection_on_either_engine():
     x = np.random.default_rng(0).normal(size=(300, 2500))
     data = {f"x{index}": column for index, column in enumerate(x[1:])} | {"y": x[1] * x[2] + x[3] + x[0]}

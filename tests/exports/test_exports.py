@@ -13,6 +13,7 @@ import pytest
 import sympy
 
 from rayident import InputError, Model
+from rayident.expression.conditions import first_that_holds
 from rayident.expression.operators import OPERATORS
 from rayident.expression.tree import Call, Signal, call
 from rayident.model.exports import examples
@@ -54,8 +55,15 @@ def models():
     lagged = call("mul", call("add", Signal("a", 5, 3), Signal("grade", 1, level='B"')), Signal(NASTY, 2))
     fed = call("add", call("mul", 0.7, call("tanh", Signal("*/\ny", 2))), call("mul", Signal("*/\ny", 1), "a"))
     classes = [call("mul", 3.0, "a"), call("add", Signal("grade", level="=A1"), call("log", "int")), 0.5]
+    tests = [
+        call("mul", call("le", call("div", "a", "int"), 1.0), call("sub", 1.0, Signal("grade", level="=A1"))),
+        call("gt", "a", 1.0),
+    ]
+    rules = [first_that_holds(tests, own) for own in ([-0.1, -2.0, -0.5], [-2.3, -0.15, -0.9])]
     return [
         *found,
+        Model.of(rules, **FACTS, labels=["off", "on"]),
+        Model.of(classes, **FACTS, labels=[1, 2, 3], shifts=[0.0, 2.0, -1.0]),
         Model.of([2.5], **FACTS),
         Model.of([lagged], **FACTS),
         Model.of([call("add", fed, Signal("int", 2))], **FACTS),
@@ -182,7 +190,7 @@ def test_excel(tmp_path):
 
 
 def test_sympy():
-    for model in MODELS[:-1]:
+    for model in (each for each in MODELS if not each.labels):
         columns, symbols = rows_for(model), [sympy.Symbol(name, real=True) for name in model.inputs]
         ours = model.predict(columns, horizon=1 if model.feedback else None)[model.history :]
         row = int(np.isfinite(ours).argmax())
@@ -202,7 +210,7 @@ def test_latex():
     )
     for model in MODELS:
         assert (text := model.export("latex")).count("{") == text.count("}") and NASTY not in text
-        assert "</script>" not in model._repr_html_() and "<math" in model._repr_html_()
+        assert "</script>" not in model._repr_html_() and ("<pre" if model.labels else "<math") in model._repr_html_()
 
 
 def test_bad_requests_and_a_missing_extra(monkeypatch):

@@ -16,6 +16,7 @@ from rayident.fitting.linear import Matrix, shorten
 from rayident.model.record import ModelRecord, Rule
 
 _PRIOR_ROWS = 1.0  # with the classes' overall shares, so that no rule is ever quite sure
+_ROUNDING = 1e-9
 _DIGITS_OF_A_LOGARITHM = 3
 
 
@@ -60,8 +61,11 @@ def rules_of(model: ModelRecord, train: Sample) -> list[Rule]:
     ]
 
 
-def pruned(conditions: Sequence[Tree], sample: Sample, counts: Singles, price: float) -> list[Tree]:
-    """Without those single conditions that lower the Brier score by less than a share of `price`."""
+def pruned(conditions: Sequence[Tree], sample: Sample, counts: Singles, price: float | None) -> list[Tree]:
+    """Without the single conditions that put no more rows right.
+
+    With a `price`, the probabilities matter: then one must lower the Brier score by that share.
+    """
     rules = [*map(conjuncts, conditions)]
     singles = [*dict.fromkeys(part for parts in rules for part in parts)]
     truths = dict(zip(singles, _truths(singles, sample), strict=True))
@@ -71,6 +75,8 @@ def pruned(conditions: Sequence[Tree], sample: Sample, counts: Singles, price: f
         for rule, parts in reversed([*enumerate(own)]):
             owners[np.all([truths[part] for part in parts], axis=0)] = rule
         masses = np.array([np.bincount(owners, each) for each in counts])
+        if price is None:
+            return float(masses.sum() - masses.max(axis=0).sum())
         return float(masses.sum() - (np.square(masses).sum(axis=0) / (masses.sum(axis=0) + _PRIOR_ROWS)).sum())
 
     def shorter() -> Iterator[list[list[Tree]]]:
@@ -79,7 +85,7 @@ def pruned(conditions: Sequence[Tree], sample: Sample, counts: Singles, price: f
             for index in range(len(parts)) if len(parts) > 1 else ():
                 yield [*rules[:rule], parts[:index] + parts[index + 1 :], *rules[rule + 1 :]]
 
-    while rules and score(best := min(shorter(), key=score)) < (1 + price) * score(rules):
+    while rules and score(best := min(shorter(), key=score)) <= (1 + (price or _ROUNDING)) * score(rules):
         rules = best
     return [*map(conjunction, rules)]
 

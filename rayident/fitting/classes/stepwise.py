@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     sizes: NDArray[np.int64]  # of the terms, without their coefficients
     largest: int  # of one class's formula
     price: float  # the share of the root of the loss that a unit of size must save
+    least_gain: float  # and what it must take off the summed loss beyond that
     may_have_terms: NDArray[np.bool_]  # of each class
 
 
@@ -42,17 +43,18 @@ def grow(design: Singles, counts: Singles, limits: Limits) -> Iterator[Matrix]:
         # A term that another class has brought in is printed once, and then costs only its name.
         is_shared = is_used.sum(axis=0) > is_used
         costs = TERM_OVERHEAD + np.where(is_shared, 1, sizes)
-        worth = _gains(design, squares, counts, fit, is_used) / costs / (2 * fit.loss)
+        worth = _gains(design, squares, counts, fit, is_used) / costs
+        bar = 2 * limits.price * fit.loss + limits.least_gain
         room = limits.largest - INTERCEPT_SIZE - is_used[:, 1:] @ (limits.sizes + TERM_OVERHEAD)
         offers = np.where(is_used | is_barred | (sizes + TERM_OVERHEAD > room[:, None]), 0, worth)
         held = np.where(is_used & (sizes > 0), worth, np.inf)  # later terms may have made one useless
-        idle = np.flatnonzero(held.min(axis=1) < limits.price)
-        if not ((best := offers.max()) > limits.price or len(idle)):
+        idle = np.flatnonzero(held.min(axis=1) < bar)
+        if not ((best := offers.max()) > bar or len(idle)):
             return
         is_used[idle, held[idle].argmin(axis=1)], is_barred[idle, held[idle].argmin(axis=1)] = False, True
         for own in np.argsort(-offers.max(axis=1), kind="stable"):
             term = offers[own].argmax()
-            if offers[own, term] > max(_SHARE_TO_JOIN_A_STEP * best, limits.price):
+            if offers[own, term] > max(_SHARE_TO_JOIN_A_STEP * best, bar):
                 is_used[own, term], offers[:, term] = True, 0
         fit = _refitted(design, counts, fit.factors, is_used)
         yield fit.factors

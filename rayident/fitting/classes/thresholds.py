@@ -28,23 +28,23 @@ def fit_thresholds(basis: Basis, target: NDArray[Any], classes: int) -> Coeffici
 
 
 def refit_thresholds(trees: Sequence[Tree], train: Sample) -> list[Tree]:
-    """Their free constants. Each formula is an offset and then terms, which in formula k are k times the rank's."""
+    """Their free constants. The first formula is 0. Formula k is an offset, and then k times the rank's terms."""
     estimate = Fitter(train, train.weights).fit(trees[1], _STEPS_OF_A_REFIT)
     if not estimate:
         raise InputError("A formula is undefined on some of these rows. Leave them out with --where.")
     (_, offset), *terms = signed_terms(estimate.tree)
     (ranks,) = evaluate([estimate.tree], train, len(train))
     cuts = _best_cuts(ranks, train.target, len(trees), roots_of(train.weights, len(train)) ** 2)
-    offsets = np.append(0.0, np.cumsum(np.subtract(cast(float, offset), cuts)))
+    offsets = np.cumsum(cast(float, offset) - cuts)
 
     def constants(rank: int) -> list[float]:
-        found = [offsets[rank]]
-        for _, term in terms if rank else ():
+        found = [offsets[rank - 1]]
+        for _, term in terms:
             values = free_values(term).tolist()
             found += [rank * value for value in values[:1]] + values[1:]
         return found
 
-    return [with_values(tree, np.array(constants(rank))) for rank, tree in enumerate(trees)]
+    return [trees[0], *(with_values(trees[rank], np.array(constants(rank))) for rank in range(1, len(trees)))]
 
 
 def _best_cuts(values: Matrix, target: NDArray[Any], classes: int, shares: Matrix) -> Matrix:

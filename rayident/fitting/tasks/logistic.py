@@ -24,7 +24,8 @@ from rayident.problems.formulas.least_squares import LeastSquares
 _RIDGE_OF_A_VOTER = 0.3  # on standardised terms, in rows
 _MOST_TERMS_IN_THE_POOL = 400  # the first ones; each costs time in every step
 _MOST_CANDIDATES, _FEWEST_STEPS = 14, 4
-_SHARE_OF_THE_PRICE = 0.5  # models grow past the size that pays on the fitted rows, and the choice decides
+_GAIN_BY_CHANCE = 0.5  # of a unit of size: by so much the summed loss of known rows falls below that of new ones
+_SHARE_OF_THE_PRICE = 0.4  # models grow past the size that pays on the fitted rows, and the choice decides
 _ROWS_OF_ALL_CLASSES, _FEWEST_ROWS_OF_A_CLASS = 6_000, 500  # in the last search
 _CAUTION = 0.2  # as in `Shape`. A logit reaches much further than it does near the border
 _NEWTON_STREAM = 4
@@ -50,7 +51,9 @@ class LogisticTask(VotedTask):
         terms, values = _defined_terms([*guard.inputs, *pool], guard.blend)
         design, settings = Design(values), self.settings
         sizes = np.array([size(term.times(1.0), settings.costs) for term in terms], int)
-        limits = Limits(sizes, settings.max_size, _SHARE_OF_THE_PRICE * self.cost_of_size, self.may_have_terms)
+        price = _SHARE_OF_THE_PRICE * self.cost_of_size
+        least_gain = _SHARE_OF_THE_PRICE * _GAIN_BY_CHANCE * (1 - guard.weight)
+        limits = Limits(sizes, settings.max_size, price, least_gain, self.may_have_terms)
         steps = []
         for factors in grow(design.values, guard.counts, limits):
             steps.append(factors)
@@ -77,6 +80,10 @@ class LogisticTask(VotedTask):
         sample, target = guard.rows(np.concatenate(places)), np.concatenate(targets)[None]
         problem = LeastSquares(inputs, sample, target, np.concatenate(weights), caution=_CAUTION)
         return problem, [*itertools.pairwise(edges)]
+
+    def _own_loss(self, candidate: Candidate) -> float:
+        """Terms are picked among thousands, so each unit of size fits some noise."""
+        return candidate.training_error**2 + _GAIN_BY_CHANCE * self.cost(candidate.trees) / len(self.known)
 
     def cost(self, trees: Sequence[Tree]) -> int:
         """Of all formulas together, where a term that they share counts once."""

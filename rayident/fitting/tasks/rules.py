@@ -91,7 +91,9 @@ class RulesTask(VotedTask):
 
     def _pruned(self, conditions: Parts) -> list[Tree]:
         """A condition that does nothing for the measured rows would only puzzle whoever reads it."""
-        return pruned(conditions, self.known, self._counts, PRICE_OF_A_THRESHOLD * self.cost_of_size)
+        moves_the_decision = self.settings.mistake_costs or self.settings.false_alarms
+        price = PRICE_OF_A_THRESHOLD * self.cost_of_size if moves_the_decision else None
+        return pruned(conditions, self.known, self._counts, price)
 
     def _error(self, candidate: Candidate, guard: Guard, weight: float) -> float:
         for_chance = ROWS_BY_CHANCE * self.size(candidate.trees) / len(self.known)

@@ -116,7 +116,10 @@ class VotedTask(SoftmaxTask):
         """`weight` is that of the vote."""
         with np.errstate(all="ignore"):
             by_the_vote = self._loss_by_the_vote(guard, candidate.trees)
-        return float(np.sqrt(max(weight * by_the_vote + (1 - weight) * candidate.training_error**2, LEAST_LOSS)))
+        return float(np.sqrt(max(weight * by_the_vote + (1 - weight) * self._own_loss(candidate), LEAST_LOSS)))
+
+    def _own_loss(self, candidate: Candidate) -> float:
+        return candidate.training_error**2
 
     def _loss_by_the_vote(self, guard: Guard, trees: Sequence[Tree]) -> float:
         """The vote's own on the rows that were left out, and how much more the model loses if the vote is right."""
