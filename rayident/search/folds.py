@@ -67,17 +67,17 @@ class FoldSearch:
         may_be_exact = len(self.folds.sample) >= _ROWS_TO_BELIEVE_AN_EXACT_FIT
         with islands.open(self.scheduler, settings, state.islands, stage, self._starts, groups, may_be_exact) as search:
             self._search = islands, search
-            fronts = None
+            look = None
             if state.need is None:
                 yield from self.scheduler.run([search], self._mark(shares.FIRST_LOOK_AT_THE_FOLDS))
-                fronts = self._fronts(islands, search)
-                state.need = self._need(Vote(self.folds, fronts, self.problem.weights))
+                look = self._fronts(islands, search)
+                state.need = self._need(Vote(self.folds, look, self.problem.weights))
                 if state.need and search.state.stopped_by in ("time", "evaluations"):
                     search.state.stopped_by = None
-            if not search.state.stopped_by:
+            goes_on = not search.state.stopped_by
+            if goes_on:
                 yield from self.scheduler.run([search], self._mark(shares.end_of_the_folds(state.need)))
-                fronts = None
-            fronts = fronts or self._fronts(islands, search)
+            fronts = look if look and not goes_on else self._fronts(islands, search)
             self._search = None
         state.fronts, state.islands = {fold: [*map(to_text, front)] for fold, front in fronts.items()}, None
         yield Barrier(ends_a_part=True)

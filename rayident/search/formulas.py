@@ -20,6 +20,7 @@ from rayident.fitting.linear_model import LinearModel
 from rayident.fitting.pooling import pooled_sums
 from rayident.fitting.tasks.guarded import GuardedTask
 from rayident.fitting.tasks.task import Rounds, Task
+from rayident.fitting.vote import Vote
 from rayident.model.record import ModelRecord
 from rayident.search import shares
 from rayident.search.findings import Findings
@@ -70,7 +71,8 @@ class FormulaSearch:
         self._laws = LawSearch(task, inputs, state.laws, scheduler)
         self._typed = [task.finish_typed(parse(text), _STEPS_FOR_A_START) for text in task.settings.start]
         self._islands = self._islands_near(None, 0)
-        self._linear, self._contender = task.linear(self._islands.table), linear
+        needs_its_own = not linear or task.rounds is not Rounds.ONE  # as the first pilot
+        self._linear, self._contender = task.linear(self._islands.table) if needs_its_own else None, linear
         self._folds: FoldSearch | None = None  # while it is under way
         self._search: IslandSearch | None = None  # while it is open
         self._leaders: list[Candidate | None] = []  # the folds' best short formulas, fitted to the measured rows
@@ -104,19 +106,20 @@ class FormulaSearch:
             archipelago = self._search.archipelago
             found = self._finish(archipelago.harvest(archipelago.window), _MODELS_IN_A_PREVIEW)
         linear = self._contender.candidate if self._contender else self._linear
-        choice = choose(task, map(task.judged_anew, self._with_earlier(found)), is_last, self._contending(task))
+        vote = task.vote if isinstance(task, GuardedTask) else None
+        choice = choose(task, map(task.judged_anew, self._with_earlier(found)), is_last, self._contending(vote))
         return Findings(
             stopped_by=self._reason_to_stop(choice.model),
             linear=task.model(linear) if linear else None,
             last_value=task.last_value(),
-            folds=task.vote.folds if isinstance(task, GuardedTask) else 0,
+            folds=vote.folds if vote else 0,
             **choice._asdict(),
         )
 
-    def _contending(self, task: Task) -> Contender | None:
+    def _contending(self, vote: Vote | None) -> Contender | None:
         if not (self._contender and self._contender.candidate):
             return None
-        doubt = self._contender.against(task.vote.unseen).doubt if isinstance(task, GuardedTask) else 0.0
+        doubt = self._contender.against(vote.unseen).doubt if vote else 0.0
         return Contender(self._contender.candidate, doubt)
 
     def _reason_to_stop(self, model: ModelRecord) -> StopReason | None:

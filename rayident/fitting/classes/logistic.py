@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from rayident.data.table.sample import Sample
 from rayident.data.table.statistics import RowWeights, indicators, root_mean_square, roots_of, spread
 from rayident.errors import InputError
+from rayident.expression.evaluation import evaluate
 from rayident.expression.simplifying import Product, weighted_sum
 from rayident.expression.tree import Tree
 from rayident.fitting.constants import free_places, free_values, respond, with_values
@@ -156,32 +158,49 @@ def fit_logistic(basis: Basis, target: NDArray[Any], classes: int, sureness: flo
     return basis.coefficients(found[:, 0], found[:, 1:], _TOLERANCE_OF_LOGITS)
 
 
+class _Logit:
+    """One class's formula. A step moves a mixture of its constants, and all steps have unrelated effects of size 1."""
+
+    def __init__(self, tree: Tree, train: Sample) -> None:
+        self._response, self._places, self._start = respond(tree, train), free_places(tree), free_values(tree)
+        self._mixing = _whitening(self._response.slopes(self._places))
+        self.count = len(self._start)
+        self._plane: tuple[Matrix, Matrix] | None = None
+        outputs, slopes = self.at(np.zeros(self.count))
+        if np.array_equal(self.at(np.ones(self.count))[1], slopes):  # then it need not be evaluated again
+            self._plane = outputs, slopes
+
+    def constants(self, steps: Matrix) -> Matrix:
+        return self._start + self._mixing @ steps
+
+    def at(self, steps: Matrix) -> tuple[Matrix, Matrix]:
+        """Its values, and their slopes as (step, row)."""
+        if self._plane:
+            return self._plane[0] + steps @ self._plane[1], self._plane[1]
+        self._response.nodes["value"][self._places] = self.constants(steps)
+        return self._response.outputs(), self._mixing.T @ self._response.slopes(self._places)
+
+
 def refit_logistic(trees: Sequence[Tree], train: Sample) -> list[Tree]:
     """Their free constants, with a ridge towards the old ones. Its cost is linear in the classes."""
-    responses, places = [respond(tree, train) for tree in trees], [*map(free_places, trees)]
     weights = roots_of(train.weights, len(train)) ** 2
     counts = indicators(train.target, len(trees), all_of_them=True) * weights
-    cuts, start = np.cumsum([*map(len, places)])[:-1], free_values(*trees)
-    # Steps are taken in mixtures of each formula's constants that have unrelated effects of size 1.
-    mixings = [_whitening(response.slopes(own)) for response, own in zip(responses, places, strict=True)]
-
-    def constants(steps: Matrix) -> list[Matrix]:
-        parts = zip(np.split(start, cuts), mixings, np.split(steps, cuts), strict=True)
-        return [old + mixing @ step for old, mixing, step in parts]
 
     def loss(steps: Matrix) -> tuple[float, Matrix]:
-        for response, own, values in zip(responses, places, constants(steps), strict=True):
-            response.nodes["value"][own] = values
-        logs = log_probabilities(np.array([response.outputs() for response in responses]))
-        parts = zip(responses, places, mixings, np.exp(logs) * weights - counts, strict=True)
-        gradient = np.concatenate([(response.slopes(own) @ excess) @ mixing for response, own, mixing, excess in parts])
+        outputs, slopes = zip(*map(_Logit.at, logits, np.split(steps, cuts)), strict=True)
+        logs = log_probabilities(np.array(outputs))
+        gradient = np.concatenate([*map(np.matmul, slopes, np.exp(logs) * weights - counts)])
         return RIDGE * (steps @ steps) / 2 - np.vdot(logs, counts), gradient + RIDGE * steps
 
-    with np.errstate(all="ignore"):
-        if not np.isfinite(loss(np.zeros(len(start)))[0]):
-            raise InputError("A formula is undefined on some of these rows. Leave them out with --where.")
-        steps = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=_ITERATIONS).x
-    return [with_values(tree, values) for tree, values in zip(trees, constants(steps), strict=True)]
+    if not np.isfinite(evaluate(trees, train, len(train))).all():
+        raise InputError("A formula is undefined on some of these rows. Leave them out with --where.")
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):  # threads only slow such small matrices down
+        logits = [_Logit(tree, train) for tree in trees]
+        *cuts, count = np.cumsum([logit.count for logit in logits])
+        steps = minimize(loss, np.zeros(count), jac=True, method="L-BFGS-B", options=_ITERATIONS).x
+    return [
+        with_values(*pair) for pair in zip(trees, map(_Logit.constants, logits, np.split(steps, cuts)), strict=True)
+    ]
 
 
 def _whitening(slopes: Matrix) -> Matrix:
