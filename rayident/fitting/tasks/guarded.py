@@ -29,6 +29,8 @@ _ROWS_TO_JUDGE = 4_000  # others, which the search never sees
 _BETWEEN_STREAM = 3
 _MOST_FOR_THE_VOTE = 0.5  # of the weight in the last search; the measured rows must still be able to correct it
 _LOSS_TO_THE_VOTE = 1.003  # the factor on the error that polishing may cost
+_LEAD_OVER_THE_VOTE = 10
+_NOISE_IN_A_NODE = 6.0  # over the rows, on the logarithm of the error: twice what it takes to name one of 20 symbols
 _POWER_OF_THE_GAP = 3.0  # for a formula that stands on its own: the last search fits more noise than the folds'
 
 
@@ -83,6 +85,9 @@ class GuardedTask(RegressionTask):
         (tree,), own = candidate.trees, candidate.training_error
         guarded = math.hypot(math.sqrt(weight) * self._error_by_the_vote(tree), math.sqrt(1 - weight) * own)
         on_its_own = own * self.vote.gap(size(tree)) ** _POWER_OF_THE_GAP
+        if own < self._error_of_the_vote / _LEAD_OVER_THE_VOTE and self.is_a_law(candidate):
+            # The folds have missed it, so their gap is not its gap. So short a formula cannot hold much noise.
+            on_its_own = min(on_its_own, own * math.exp(_NOISE_IN_A_NODE * size(tree) / len(self.known)))
         return max(min(on_its_own, guarded), self.vote.unproven_error)
 
     def polished(self, candidate: Candidate) -> Candidate:
