@@ -43,7 +43,6 @@ def problems():
     yield from [problem for _, *problem in suite_tables()][::2]
     for year, target, other in [(2012, "CO", "NOX"), (2013, "NOX", "CO")]:
         table = pyarrow.csv.read_csv(data_path(f"plant/turbine_{year}.csv.gz")).drop_columns(other)
-        table = table.select([field.name for field in table.schema if not pyarrow.types.is_temporal(field.type)])
         yield target, table[:3_000], table[3_000:]
 
 

@@ -37,8 +37,12 @@ def conditions_of(tree: Tree) -> list[Tree]:
 
 
 def is_a_list_of_rules(tree: Tree) -> bool:
-    """Of a formula that is either that or a sum. A constant is a list without conditions."""
-    return tree.operator.name in ("choose", "where") if isinstance(tree, Call) else isinstance(tree, float)
+    """A constant is a list without conditions."""
+    while (
+        isinstance(tree, Call) and tree.operator.name in ("choose", "where") and isinstance(tree.arguments[-2], float)
+    ):
+        tree = tree.arguments[-1]
+    return isinstance(tree, float)
 
 
 def in_words(condition: Tree) -> str:

@@ -94,7 +94,8 @@ def _beats(task: Task, linear: Contender, formula: Candidate) -> bool:
     has_lags = history_of(variables(*candidate.trees)) > 0
     margin = linear.doubt * (_CLEAR_LEAD_WITH_LAGS if has_lags else _CLEAR_LEAD)
     if _is_a_weighted_sum(formula) and not (has_lags and cost > _SIZE_OF_A_LONG_SUM):
-        return _description_length(task, formula) - length > margin
+        allowance = linear.doubt * _CLEAR_LEAD if task.dataset.feedback else margin  # a free run's doubt is wide
+        return _description_length(task, formula) - length > allowance
     return _description_length(task, replace(formula, error=task.cautious_error(formula))) - length > -margin
 
 

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict  # pydantic does not take Python 3.11's 
 from rayident.data.table.labels import Label
 from rayident.errors import InputError, suggestion
 from rayident.expression import tree
-from rayident.expression.conditions import conditions_of, conjuncts
+from rayident.expression.conditions import conditions_of, conjuncts, is_a_list_of_rules
 from rayident.expression.parsing import parse
 from rayident.expression.printing import to_text
 from rayident.model.links import Link, link_for
@@ -97,7 +97,14 @@ class ModelRecord(Record):
             raise ValueError("a classifier needs one formula for each of its labels")
         if self.shifts and len(self.shifts) != len(self.labels or ()):
             raise ValueError("there must be one shift for each label")
+        if self.rules and not (self.labels and all(map(self._has_the_rules, self.trees))):
+            raise ValueError("the formulas are not those of the rules")
         return self
+
+    def _has_the_rules(self, formula: tree.Tree) -> bool:
+        """An edited rule would be shown, while the formulas predict otherwise."""
+        texts = [rule["if"] for rule in self.rules or ()]
+        return is_a_list_of_rules(formula) and texts == [*map(to_text, conditions_of(formula)), None]
 
     @cached_property
     def trees(self) -> list[tree.Tree]:

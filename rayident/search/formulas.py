@@ -118,7 +118,8 @@ class FormulaSearch:
 
     def _contending(self, vote: Vote | None) -> Contender | None:
         if not (self._contender and self._contender.candidate):
-            return None
+            own = self.task.doubt_about(self._linear) if self._linear else None
+            return Contender(self._linear, own) if self._linear and own is not None else None
         doubt = self._contender.against(vote.unseen).doubt if vote else 0.0
         return Contender(self._contender.candidate, doubt)
 

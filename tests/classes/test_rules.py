@@ -1,6 +1,7 @@
 """Lists of rules, against plain NumPy."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,8 +45,7 @@ def test_three_conditions_are_found_with_a_formula_among_them(run):
 
 
 def test_the_stored_rules_are_the_model(run):
-    with open(f"{run.run}/model.json") as file:  # noqa: PTH123
-        rules = json.load(file)["rules"]
+    rules = json.loads(Path(run.run, "model.json").read_text())["rules"]
     assert rules == run.model.rules
     assert [rule["if"] is None for rule in rules] == [False] * (len(rules) - 1) + [True]
     new, answers = plant(seed=1), np.array([rule["then"] for rule in rules])
@@ -54,6 +54,14 @@ def test_the_stored_rules_are_the_model(run):
     for number, rule in enumerate(rules):
         assert rule["rows"] == np.count_nonzero(owners == number)
         assert rule["right"] == pytest.approx(np.mean(plant()["state"][owners == number] == rule["then"]))
+
+
+def test_a_rule_that_was_edited_by_hand_is_refused(run, tmp_path):
+    stored = json.loads(Path(run.run, "model.json").read_text())
+    stored["rules"][0]["if"] = "heat > 1.0"
+    (tmp_path / "edited.json").write_text(json.dumps(stored))
+    with pytest.raises(rayident.InputError, match="not those of the rules"):
+        rayident.load(tmp_path / "edited.json")
 
 
 def test_a_size_counts_conditions(run):

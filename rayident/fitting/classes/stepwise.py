@@ -27,6 +27,7 @@ _LEAST_NOVELTY = 1e-3  # of a term's variance that the class's own must leave, o
 class Limits(NamedTuple):
     sizes: NDArray[np.int64]  # of the terms, without their coefficients
     largest: int  # of one class's formula
+    most_terms: int  # likewise
     price: float  # the share of the root of the loss that a unit of size must save
     least_gain: float  # and what it must take off the summed loss beyond that
     may_have_terms: NDArray[np.bool_]  # of each class
@@ -46,6 +47,7 @@ def grow(design: Singles, counts: Singles, limits: Limits) -> Iterator[Matrix]:
         worth = _gains(design, squares, counts, fit, is_used) / costs
         bar = 2 * limits.price * fit.loss + limits.least_gain
         room = limits.largest - INTERCEPT_SIZE - is_used[:, 1:] @ (limits.sizes + TERM_OVERHEAD)
+        room[is_used[:, 1:].sum(axis=1) >= limits.most_terms] = 0
         offers = np.where(is_used | is_barred | (sizes + TERM_OVERHEAD > room[:, None]), 0, worth)
         held = np.where(is_used & (sizes > 0), worth, np.inf)  # later terms may have made one useless
         idle = np.flatnonzero(held.min(axis=1) < bar)

@@ -18,7 +18,9 @@ from rayident.expression.simplifying import distinct_terms, is_a_weighted_sum, u
 from rayident.expression.tree import Tree, Variable, as_signal, freed, history_of, variables
 from rayident.fitting.candidates import Candidate
 from rayident.fitting.constants import MOST_ROWS_TO_REFIT, Fitter, Response
+from rayident.fitting.cross_validation import MOST_INPUTS
 from rayident.fitting.linear import Matrix, shorten
+from rayident.fitting.linear_dynamics import LinearRun, choose_recipe, fit_by_recipe
 from rayident.fitting.polishing import shortened, without_unused_branches
 from rayident.fitting.sensitivity import Dynamics, gains_of
 from rayident.fitting.tasks.regression import LOSS_BY_POLISHING, RegressionTask
@@ -39,6 +41,8 @@ _ROWS_OF_A_STRETCH, _LONGEST_STRETCH = 4_000, 100_000  # longer ones breed too f
 _LEAD = 200  # rows by which a stretch's run begins early, to forget its start
 _ROWS_TO_POLISH_ON = 30_000
 _SHARE_AT_A_LIMIT = 0.005  # of the rows; so many at the same extreme value show that the target saturates
+_CELLS_OF_A_LINEAR_MODEL, _FEWEST_ROWS_OF_A_LINEAR_MODEL = 400_000, 20  # more cells would hold up a short run
+_DOUBT_OF_A_LEAD = 0.5  # of that of one model's error, since both models meet the same disturbances
 _RUNAWAY = 1e6  # times the target's largest value
 
 
@@ -106,9 +110,27 @@ class FreeRunTask(RegressionTask):
         return self._tried(tree)
 
     def linear(self, table: SearchTable) -> Candidate | None:
-        """Fitted one step ahead, as such models are."""
-        one_step = RegressionTask(self.dataset.complete_for(self.dataset.feedback), self.settings)
-        return one_step.linear(table) if len(one_step.dataset.searched) > len(table.variables) else None
+        """Regularised, and fitted for the free run. None if there are too many inputs, or too few rows."""
+        inputs, dynamics = variables(*table.variables), replace(self._dynamics, lead=_LEAD)
+        if len(inputs) > MOST_INPUTS:  # then the moving averages stand for the inputs' lags
+            inputs = [each for each in inputs if each in self.dataset.feedback or not _is_a_single_lag(each)]
+        if len(inputs) > MOST_INPUTS or len(self.dataset.train) < _FEWEST_ROWS_OF_A_LINEAR_MODEL:
+            return None
+        rows = _CELLS_OF_A_LINEAR_MODEL // len(inputs)
+        run = LinearRun(dynamics, _stretch(self.dataset.train, rows, 0), inputs)
+        recipe = choose_recipe(run)
+        draft = self._tried(fit_by_recipe(run, recipe))
+        if not (draft and len(self.dataset.judged)):
+            return draft
+        final = self._tried(fit_by_recipe(LinearRun(dynamics, _stretch(self.known, 4 * rows, 0), inputs), recipe))
+        return replace(draft, trees=final.trees) if final and final.error < draft.error else draft
+
+    def doubt_about(self, linear: Candidate) -> float | None:
+        """An error that lasts for many rows counts once."""
+        sample = self.known.at(np.sort(self.known.rows))
+        residuals = self._outputs(linear.draft[0], sample) - sample.target
+        facts = len(self.dataset.judged or sample) / max(_memory(residuals), 1) if np.ptp(residuals) else np.inf
+        return _DOUBT_OF_A_LEAD * float(np.sqrt(0.5 / max(facts, 1)))
 
     def polished(self, candidate: Candidate) -> Candidate:
         polished = super().polished(replace(candidate, trees=[unclipped(candidate.trees[0])]))
@@ -181,6 +203,10 @@ class FreeRunTask(RegressionTask):
         outputs = evaluate([tree], probes, depth + 1)[0]
         slowest = np.abs(np.roots([1, *(outputs[0] - outputs[1:])])).max(initial=0)
         return bool(slowest < 1 - _SETTLINGS_IN_A_RECORD / len(self.known))
+
+
+def _is_a_single_lag(variable: Variable) -> bool:
+    return as_signal(variable).steps > 0 and as_signal(variable).span == 1
 
 
 def _memory(series: Matrix) -> int:

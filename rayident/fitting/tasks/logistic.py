@@ -53,7 +53,7 @@ class LogisticTask(VotedTask):
         sizes = np.array([size(term.times(1.0), settings.costs) for term in terms], int)
         price = _SHARE_OF_THE_PRICE * self.cost_of_size
         least_gain = _SHARE_OF_THE_PRICE * _GAIN_BY_CHANCE * (1 - guard.weight)
-        limits = Limits(sizes, settings.max_size, price, least_gain, self.may_have_terms)
+        limits = Limits(sizes, settings.max_size, settings.max_terms, price, least_gain, self.may_have_terms)
         steps = []
         for factors in grow(design.values, guard.counts, limits):
             steps.append(factors)

@@ -154,6 +154,10 @@ class Task(ABC):
         count = min(MOST_LINEAR_INPUTS, len(self.dataset.searched) // 2)
         return self.finish(table.variables[index] for index in np.sort(np.argsort(-table.correlations())[:count]))
 
+    def doubt_about(self, linear: Candidate) -> float | None:
+        """As in `Contender`. None if the task's own linear model only stands beside the formulas."""
+        return None
+
     @classmethod
     def completed(cls, model: ModelRecord, train: Sample, settings: Settings) -> ModelRecord:
         """With what follows from its formulas on the rows that it was fitted to."""
