@@ -42,6 +42,7 @@ Found = dict[int, list[Parts]]  # of each group of islands, the largest first
 class ClassState:
     share: float  # of the run's budget that was spent at the beginning
     voters: dict[int, list[str]] = field(default_factory=dict)  # of each fold, once the folds have ended
+    pilot: list[str] = field(default_factory=list)  # that the last search is near; with less time it would grow less
     islands: ArchipelagoState | None = None  # of the folds, and then of the last search
 
 
@@ -105,12 +106,14 @@ class ClassSearch:
         yield Barrier(ends_a_part=True)
 
     def _search_all_rows(self, guard: Guard, seconds_to_finish: float) -> Barriers:
-        task = self.task
-        pilot = best_of(task, front_of(task, self._pooled))
+        task, state = self.task, self.state
+        state.pilot = state.pilot or [*map(to_text, best_of(task, front_of(task, self._pooled)).trees)]
+        pilot = [*map(parse, state.pilot)]
+        self._pooled.append(task.candidate(pilot))
         problem, stretches = task.last_problem(guard, self.inputs, pilot)
         settings = for_groups(task.evolution_settings(), len(stretches))
         name = "rules" if self._has_rules else "formulas"
-        with self._islands(name, problem, stretches, settings, [*self._typed, *pilot.trees]) as search:
+        with self._islands(name, problem, stretches, settings, [*self._typed, *pilot]) as search:
             barriers = self.scheduler.run([search], Mark.at(1.0))
             self.scheduler.reserve(search, seconds_to_finish)
             yield from barriers

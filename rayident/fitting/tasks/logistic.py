@@ -60,14 +60,14 @@ class LogisticTask(VotedTask):
             if len(steps) >= _FEWEST_STEPS and not has_time():
                 break
         places = np.unique((np.linspace(0, 1, _MOST_CANDIDATES) ** 1.5 * (len(steps) - 1)).round()) if steps else ()
-        return [self.judged_anew(self._judged(design.trees(steps[int(place)], terms))) for place in places]
+        return [self.candidate(design.trees(steps[int(place)], terms)) for place in places]
 
     def last_problem(
-        self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
+        self, guard: Guard, inputs: Sequence[Variable], pilot: list[Tree]
     ) -> tuple[LeastSquares, Stretches]:
         """Each class gets a stretch of its own, with the rows near its border."""
         rng = np.random.default_rng([self.settings.seed, _NEWTON_STREAM])
-        logits, classes = evaluate(pilot.trees, guard.blend, len(guard.blend)), np.flatnonzero(self.may_have_terms)
+        logits, classes = evaluate(pilot, guard.blend, len(guard.blend)), np.flatnonzero(self.may_have_terms)
         excess, bends = newton_step(np.exp(log_probabilities(logits)), guard.counts)
         most = max(_ROWS_OF_ALL_CLASSES // len(classes), _FEWEST_ROWS_OF_A_CLASS)
         places, targets, weights = [], [], []

@@ -49,10 +49,10 @@ class RulesTask(VotedTask):
 
     def candidates(self, guard: Guard, found: Sequence[Parts], has_time: Callable[[], bool]) -> list[Candidate | None]:
         lists = dict.fromkeys(tuple(with_round_thresholds(self._pruned(parts), self.known)) for parts in found)
-        return [self.judged_anew(self._judged(rule_trees(own, guard.blend, guard.counts))) for own in lists]
+        return [self.candidate(rule_trees(own, guard.blend, guard.counts)) for own in lists]
 
     def last_problem(
-        self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
+        self, guard: Guard, inputs: Sequence[Variable], pilot: list[Tree]
     ) -> tuple[LeastSquares, Stretches]:
         """A row that the vote answers for may stand there once for each class, weighted by its probability."""
         rng = np.random.default_rng([self.settings.seed, _ROW_STREAM])

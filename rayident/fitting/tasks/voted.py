@@ -56,9 +56,9 @@ class VotedTask(SoftmaxTask):
 
     @abstractmethod
     def last_problem(
-        self, guard: Guard, inputs: Sequence[Variable], pilot: Candidate
+        self, guard: Guard, inputs: Sequence[Variable], pilot: list[Tree]
     ) -> tuple[LeastSquares, Stretches]:
-        """Near the best model so far."""
+        """Near the best model so far, which has a formula for each class."""
 
     def guarded_by(self, guard: Guard) -> Self:
         return type(self)(self.dataset, self.settings, guard)
@@ -71,6 +71,9 @@ class VotedTask(SoftmaxTask):
 
     def error(self, outputs: Matrix, target: NDArray[Any], weights: RowWeights) -> float:
         return math.sqrt(self._loss(log_probabilities(outputs), class_counts(target, self.classes, weights)))
+
+    def candidate(self, trees: list[Tree]) -> Candidate | None:
+        return self.judged_anew(self._judged(trees))
 
     def contender(self, linear: LogisticModel) -> Candidate | None:
         candidate = self._judged(linear.trees)
