@@ -15,6 +15,7 @@ WITHOUT = {
     "nothing": {},
     "folds": {"folds": 0},
     "the vote's rows in the last search": {"fitting.vote._LEAST_WEIGHT": 1},
+    "sums of the voters' terms as starts": {"search.formulas.pooled_sums": lambda *_: []},
     "costs of waves, jumps and exponents": {"costs": {}},
     "the linear contender and its inputs": {"linear_size": 0, "widen_selection": False},
     "the penalty on terms that reach far": {"fitting.tasks.task._USUAL_RANGE": 0},

@@ -17,6 +17,7 @@ from rayident.expression.tree import Tree, Variable, variables
 from rayident.fitting.candidates import Candidate, StoredCandidate
 from rayident.fitting.choice import Contender, best_of, choose, front_of
 from rayident.fitting.linear_model import LinearModel
+from rayident.fitting.pooling import pooled_sums
 from rayident.fitting.tasks.guarded import GuardedTask
 from rayident.fitting.tasks.task import Rounds, Task
 from rayident.fitting.vote import Vote
@@ -138,7 +139,7 @@ class FormulaSearch:
         if pilot is not None:
             self._islands = self._islands_near(pilot, state.round)
         if self._end == 1 and self.task.dataset.has_folds:
-            yield from self._take_a_vote()
+            yield from self._take_a_vote(pilot)
             self._islands = self._islands_near(pilot, state.round)
         state.islands = state.islands or ArchipelagoState.seeded(settings.seed)
         stage = Stage("formulas", self._describe)
@@ -150,7 +151,7 @@ class FormulaSearch:
                 yield from self._evolve(search)
             self._search, self._found = None, self._harvest(search)
 
-    def _take_a_vote(self) -> Barriers:
+    def _take_a_vote(self, pilot: Tree | None) -> Barriers:
         dataset, settings = self.task.dataset, self.task.settings
         folds = cut_folds(dataset.searched, dataset.originals, settings.folds or 0, settings.seed)
         self.state.folds = state = self.state.folds or FoldState(self.scheduler.share_spent)
@@ -159,7 +160,9 @@ class FormulaSearch:
         guarded = self._guarded(self._folds)
         self._leaders = [self.task.finish(summands(tree)) for tree in guarded.vote.leaders]
         self.task, self._folds = guarded, None
-        self._voters = [*dict.fromkeys(reversed(guarded.vote.voters))][:_VOTERS_TO_START_FROM]
+        voters = [*dict.fromkeys(reversed(guarded.vote.voters))]
+        problem, largest = guarded.least_squares(self.inputs, pilot, 0), guarded.breeding_settings().max_size
+        self._voters = pooled_sums(voters, problem, largest) + voters[:_VOTERS_TO_START_FROM]
 
     def _guarded(self, folds: FoldSearch) -> GuardedTask:
         return GuardedTask(self.task, folds.findings(is_last=True), self.inputs, folds.problem.weights)
